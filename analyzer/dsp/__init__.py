@@ -1,0 +1,1 @@
+"""The blind receiver. No stage is told the modulation format."""

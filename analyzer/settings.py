@@ -1,0 +1,76 @@
+"""What the user tells the analyzer; all that is left out is found blindly."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+from analyzer.errors import InputError
+from analyzer.modulation import format_name
+from analyzer.units import parse_hz
+
+MAX_CD_PS_NM = 400_000.0
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Values that are given instead of found.
+
+    Attributes
+    ----------
+    sample_rate_hz
+        Takes the place of the capture's own.
+    symbol_rate_hz
+        Nominal: the clock is still recovered, within 500 ppm of it.
+    frequency_offset_hz
+        The coarse offset: the carrier is still recovered around it.
+    iq_correction
+        Whether to correct the receiver's IQ gain, quadrature and skew.
+    skew_ps
+        Delay of the receiver's Q channel after its I channel, by polarization.
+    symbols
+        The capture holds one recovered symbol a sample.
+    wavelength_nm
+        Turns the dispersion that was found into ps/nm.
+    """
+
+    sample_rate_hz: float | None = None
+    symbol_rate_hz: float | None = None
+    frequency_offset_hz: float | None = None
+    cd_ps_nm: float | None = None
+    polarizations: int | None = None
+    format: str | None = None
+    iq_correction: bool = True
+    skew_ps: tuple[float, ...] | None = None
+    symbols: bool = False
+    wavelength_nm: float = 1550.0
+
+    def __post_init__(self) -> None:
+        for name, low, high in (
+            ("sample_rate_hz", 0, math.inf),
+            ("symbol_rate_hz", 0, math.inf),
+            ("frequency_offset_hz", -math.inf, math.inf),
+            ("cd_ps_nm", -MAX_CD_PS_NM, MAX_CD_PS_NM),
+            ("wavelength_nm", 400, 2500),
+        ):
+            value = getattr(self, name)
+            if value is not None and not low < value < high:
+                raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value:g}")
+        if self.polarizations not in (None, 1, 2):
+            raise InputError(f"polarizations must be 1 or 2, not {self.polarizations}")
+        if self.skew_ps is not None and not all(map(math.isfinite, self.skew_ps)):
+            raise InputError(f"skew_ps must be finite, not {self.skew_ps}")
+        if self.format is not None:
+            object.__setattr__(self, "format", format_name(self.format))
+
+    @classmethod
+    def from_options(cls, **options: Any) -> "Settings":
+        """Settings from keywords named as the command line's options are; ``_hz`` is optional."""
+        known = [each.name for each in fields(cls)]
+        values = {}
+        for key, value in options.items():
+            name = f"{key}_hz" if f"{key}_hz" in known else key
+            if name not in known:
+                raise TypeError(f"unknown option {key!r}: choose from {', '.join(known)}")
+            if value is not None:
+                values[name] = parse_hz(value) if name.endswith("_hz") else value
+        return cls(**values)

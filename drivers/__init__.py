@@ -1,0 +1,1 @@
+"""VISA drivers, one module for each family of instruments."""

@@ -1,0 +1,1 @@
+"""The shipped networks with their cards, and their training."""

@@ -1,0 +1,1 @@
+"""The simulated bench: an optical link and the instruments that watch it."""
