@@ -1,0 +1,140 @@
+"""OSNR from an optical spectrum, by interpolating the noise under the signal (as in IEC 61280-2-9).
+
+The signal's power is integrated: ``OSNR = sum(p - n) * step / (n * 12.5 GHz)``. The analyzer's noise
+bandwidth cancels, so neither its resolution nor its level calibration enters.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.constants import speed_of_light
+from scipy.ndimage import uniform_filter1d
+from scipy.signal import find_peaks
+
+from analyzer.instruments import OsaTrace
+from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
+from analyzer.units import from_db, to_db
+
+MAX_CHANNEL_NM = 2.0
+MAX_OSNR_DB = 45.0  # beyond it, the floor is the analyzer's stray light or a filter's stop band
+FLOOR_FLATNESS = 0.012  # 0.05 dB
+FILTERED = "a filter has cut the noise beside the signal, so measure ahead of it"
+
+
+@dataclass(frozen=True)
+class OsaReading:
+    """``osnr_db`` is ``None`` where the trace cannot tell, and ``reason`` then says why."""
+
+    osnr_db: float | None
+    reason: str | None = None
+    centre_nm: float | None = None
+
+
+class _Hidden(Exception):
+    """The trace does not show the signal or its noise floor."""
+
+
+def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
+    """The OSNR of the trace's one channel, or of the channel at ``channel_nm``."""
+    if len(trace.wavelength_nm) < 50 or trace.power_mw.max() <= 0 or np.ptp(trace.wavelength_nm) == 0:
+        return OsaReading(None, "the trace is too short, or empty")
+    # A sweep in even steps of frequency is uneven in wavelength.
+    wavelength_nm, step_nm = np.linspace(*trace.wavelength_nm[[0, -1]], len(trace.power_mw), retstep=True)
+    power = np.interp(wavelength_nm, trace.wavelength_nm, trace.power_mw)
+    resolution = max((trace.resolution_nm or 0.0) / step_nm, 1.0)
+    smooth = np.maximum(uniform_filter1d(power, 2 * round(resolution / 2) + 1), 1e-12 * power.max())
+    centre_nm = None
+    try:
+        centre, width, reach = _find_channel(wavelength_nm, smooth, channel_nm)
+        centre_nm = float(wavelength_nm[centre])
+        if width * step_nm > MAX_CHANNEL_NM + resolution * step_nm:
+            raise _Hidden(f"the peak is {width * step_nm:.1f} nm wide: amplifier noise, not a channel")
+        if np.count_nonzero(power[centre - reach : centre + reach] > smooth[centre] / 2) < 3:
+            raise _Hidden("too few points fall on the signal: narrow the span, or take more points")
+        sides = np.stack([power[centre::-1][:reach], power[centre:][:reach]])
+        edge, noise = _find_floor(sides, width, resolution)
+        _refuse_shoulder(smooth[centre:][:edge], smooth[centre::-1][:edge], noise, width)
+        excess = np.sum(power[centre - edge + 1 : centre + edge] - noise)
+        reference_nm = REFERENCE_BANDWIDTH_HZ * centre_nm**2 / speed_of_light * 1e-9
+        osnr = float(excess * step_nm / (noise * reference_nm))
+        if osnr <= 0:
+            raise _Hidden("no signal stands above the noise")
+        if to_db(osnr) > MAX_OSNR_DB:
+            raise _Hidden(f"the floor is too low to be the link's noise: either there is none, or {FILTERED}")
+    except _Hidden as hidden:
+        return OsaReading(None, str(hidden), centre_nm)
+    return OsaReading(to_db(osnr), None, centre_nm)
+
+
+def _find_channel(
+    wavelength_nm: NDArray[np.float64], smooth: NDArray[np.float64], channel_nm: float | None
+) -> tuple[int, int, int]:
+    """In points: its centre, its width at half height, and the room on both sides of the centre."""
+    level_db = 10 * np.log10(smooth)
+    peaks, found = find_peaks(level_db, prominence=1.0)
+    if not peaks.size:
+        raise _Hidden("no signal stands above the noise: check the light, and the centre and span")
+    # Side lobes lie 13 dB or more under their main lobe, and ripple hardly stands out.
+    strongest = peaks[np.argmax(level_db[peaks])]
+    distinct = found["prominences"] >= min(3.0, found["prominences"].max())
+    peaks = np.union1d(peaks[distinct & (level_db[peaks] > level_db[strongest] - 10)], [strongest])
+    # The equal tops of one flat channel each count as prominent: keep those with a dip between them.
+    dips = [level_db[a:b].min() < level_db[[a, b]].min() - 1 for a, b in pairwise(peaks)]
+    peaks = peaks[[True, *dips]]
+    if channel_nm is None and len(peaks) > 1:
+        raise _Hidden(f"the trace holds {len(peaks)} peaks: say which is the channel, or narrow the span")
+    index = 0 if channel_nm is None else int(np.argmin(np.abs(wavelength_nm[peaks] - channel_nm)))
+    peak = peaks[index]
+    low = (peaks[index - 1] + peak) // 2 if index else 0
+    high = (peaks[index + 1] + peak) // 2 if index + 1 < len(peaks) else len(smooth) - 1
+    base = max(smooth[low : peak + 1].min(), smooth[peak : high + 1].min())
+    below = np.flatnonzero(smooth <= (smooth[peak] + base) / 2)
+    left, right = below[below <= peak][-1], below[below >= peak][0]
+    if channel_nm is not None and not wavelength_nm[left] - 0.05 < channel_nm < wavelength_nm[right] + 0.05:
+        raise _Hidden(f"no channel at {channel_nm:.3f} nm: the nearest is at {wavelength_nm[peak]:.3f} nm")
+    centre = (left + right) // 2
+    return int(centre), int(right - left), int(min(centre - low, high - centre)) + 1
+
+
+def _find_floor(sides: NDArray[np.float64], width: int, resolution: float) -> tuple[int, float]:
+    """How far out the skirts have ended, and the noise interpolated to the centre.
+
+    ``sides`` runs outwards from the centre on both sides. Their mean is the linear interpolation, so
+    a tilted floor is flat in it. The nearest flat stretch is taken, before the floor can curve.
+    """
+    folded = sides.mean(axis=0)
+    for start in range(width // 2 + 1, len(folded), max(width // 16, 1)):
+        wanted = max(width, start // 2, 8)
+        stretch = folded[start : start + wanted]
+        if len(stretch) < max(wanted / 3, resolution, 8):
+            break
+        quarters = np.array([part.mean() for part in np.array_split(stretch, 4)])
+        scatter = np.sqrt(np.mean(np.diff(stretch, 2) ** 2) / 6)
+        allowed = FLOOR_FLATNESS * stretch.mean() * len(stretch) / wanted
+        if np.ptp(quarters) > allowed + 3 * scatter / np.sqrt(len(stretch) / 4):
+            continue
+        if stretch.min() <= 0 or scatter > 0.1 * stretch.mean():
+            raise _Hidden(f"the floor is the analyzer's own noise: raise its sensitivity, unless {FILTERED}")
+        outer = sides[:, start + len(stretch) // 2 : start + len(stretch)].mean(axis=1)
+        if outer.max() > from_db(1.5) * outer.min():
+            raise _Hidden(f"the noise differs on the two sides: a neighbour is in the way, or {FILTERED}")
+        return start + len(stretch), float(outer.mean())
+    raise _Hidden(f"no flat noise floor beside the signal: widen the span, unless {FILTERED}")
+
+
+def _refuse_shoulder(right: NDArray[np.float64], left: NDArray[np.float64], noise: float, width: int) -> None:
+    """A filter leaves the noise in its pass band as a ledge between the signal's edge and the floor."""
+    level_db = 10 * np.log10((right + left) / 2 / noise)
+    top_db = np.median(level_db[: max(width // 4, 1)])
+    # Side lobes make ledges too, but only beside a rounded main lobe; there a ledge must be long.
+    square = np.argmax(level_db < top_db - 10) < 0.7 * width
+    length = max(width // 10 if square else width // 2, 2)
+    fall_db = np.abs(level_db[:-length] - level_db[length:])
+    between = (level_db[length:] > 5) & (level_db[:-length] < top_db - 5)
+    ledges = np.flatnonzero(between & (fall_db < (1.5 if square else 0.2)))
+    if not square:
+        ledges = np.array([at for at in ledges if np.ptp(level_db[at : at + length]) < 0.3])
+    if ledges.size:
+        raise _Hidden(f"the signal stands on a ledge of noise above the floor: it seems that {FILTERED}")
