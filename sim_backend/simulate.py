@@ -1,0 +1,125 @@
+"""One capture of a link: transmitter, fibre, coherent receiver and scope."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import constants, fft
+
+from analyzer.capture import Capture
+from analyzer.dsp.arrays import mean_power, power, tone, turns
+from analyzer.dsp.interpolation import PASSBAND, interpolate
+from analyzer.dsp.kernel import Complex, Real
+from analyzer.errors import InputError
+from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
+from analyzer.units import from_db
+from sim_backend.devices import iq_faults, laser, low_pass, optical_filter, white_noise
+from sim_backend.link import Link
+from sim_backend.transmitter import draw_symbols, drive_spectrum, modulate
+
+WAVELENGTH_M = 1550e-9
+RMS_V = 0.05
+MAX_GRID_POINTS = 1 << 26
+_GUARD_SYMBOLS = 32
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A capture with its truth. ``sent`` has shape ``(polarizations, symbols)``."""
+
+    capture: Capture
+    sent: Complex
+    link: Link
+
+
+def simulate(link: Link, seed: int | np.random.Generator = 0, points: Complex | None = None) -> Shot:
+    """Run ``link`` once. ``points`` takes the place of its format's constellation."""
+    rng = np.random.default_rng(seed)
+    # The grid holds the whole optical signal, and all that the scope passes with room to interpolate.
+    optical_hz = link.symbol_rate_hz * (1 if link.pulse == "rrc" else 1.9) + abs(link.frequency_offset_hz)
+    oversampling = math.ceil(max(2 * optical_hz, 0.45 * link.sample_rate_hz / PASSBAND) / link.symbol_rate_hz)
+    oversampling = fft.next_fast_len(oversampling)
+    count = fft.next_fast_len(link.symbol_count + 2 * _GUARD_SYMBOLS, real=True)
+    if count * oversampling > MAX_GRID_POINTS:
+        raise InputError(f"at this sample rate, simulate at most {MAX_GRID_POINTS // oversampling // 2} symbols")
+    grid_hz = oversampling * link.symbol_rate_hz
+    frequency_hz = fft.fftfreq(count * oversampling, 1 / grid_hz)
+
+    if points is None:
+        sent = draw_symbols(link, count, rng)
+    else:
+        sent = rng.choice(points.astype(np.complex64), (link.polarizations, count))
+    field = modulate(link, sent, frequency_hz, rng)
+    field *= laser(len(frequency_hz), link.linewidth_hz / grid_hz, rng)
+    field = _fibre(link, field, frequency_hz, grid_hz, rng)[: link.receiver_polarizations]
+    field *= laser(len(frequency_hz), link.lo_linewidth_hz / grid_hz, rng)
+    field *= tone(link.frequency_offset_hz / grid_hz, len(frequency_hz))
+    photocurrents = _receive(link, field, frequency_hz, grid_hz, rng)
+
+    step = grid_hz / (link.sample_rate_hz * (1 + link.clock_ppm * 1e-6))
+    sample_count = int(link.symbol_count * oversampling / step)
+    start = (_GUARD_SYMBOLS + rng.random()) * oversampling
+    samples = digitize(link, interpolate(photocurrents, start + step * np.arange(sample_count)).T)
+    capture = Capture(samples, link.sample_rate_hz, source="sim")
+    return Shot(capture, sent[:, _GUARD_SYMBOLS:][:, : link.symbol_count], link)
+
+
+def optical_psd(link: Link, frequency_hz: Real) -> tuple[Real, Real]:
+    """Signal and ASE, in 1/Hz about the carrier, at a tap before the optical filter. The signal sums to 1."""
+    grid_hz = np.linspace(-2, 2, 4001) * link.symbol_rate_hz
+    shape = power(drive_spectrum(link, grid_hz)).astype(float)
+    signal = np.interp(frequency_hz, grid_hz, shape / np.trapezoid(shape, grid_hz), left=0, right=0)
+    ase = 0.0 if link.osnr_db is None else 1 / (from_db(link.osnr_db) * REFERENCE_BANDWIDTH_HZ)
+    return signal, np.full_like(signal, ase)
+
+
+def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndarray:
+    """A rotation by ``angle_deg``, or one drawn evenly from the Poincare sphere."""
+    if angle_deg is None:
+        a, b = rng.standard_normal(4).view(complex)
+    else:
+        a, b = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    return np.array([[a, -np.conj(b)], [b, np.conj(a)]], np.complex64) / np.float32(np.hypot(abs(a), abs(b)))
+
+
+def _fibre(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator) -> Complex:
+    def mix(matrix: np.ndarray, rows: Complex) -> Complex:
+        return sum(matrix[:, k, None] * row for k, row in enumerate(rows))
+
+    axes = jones_rotation(None, rng)
+    spectrum = mix(axes, fft.fft(field))
+    delay = turns(frequency_hz * link.dgd_ps * 0.5e-12)
+    spectrum[0] *= delay
+    spectrum[1] *= delay.conj()
+    loss_axes = jones_rotation(None, rng)
+    loss = loss_axes.conj().T * np.float32([1, 10 ** (-link.pdl_db / 20)]) @ loss_axes
+    spectrum = mix(jones_rotation(link.rotation_deg, rng) @ loss @ axes.conj().T, spectrum)
+    spectrum *= turns(0.5 * link.cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c * frequency_hz**2)
+    spectrum *= np.float32(np.sqrt(len(frequency_hz) / mean_power(spectrum).sum()))
+    if link.osnr_db is not None:
+        ase_per_polarization = grid_hz / (2 * REFERENCE_BANDWIDTH_HZ * from_db(link.osnr_db))
+        spectrum += white_noise(spectrum.shape, ase_per_polarization * len(frequency_hz), rng)
+    spectrum *= optical_filter(frequency_hz, link.optical_filter_hz)
+    return fft.ifft(spectrum, overwrite_x=True)
+
+
+def _receive(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator) -> Complex:
+    spectrum = fft.fft(field, overwrite_x=True)
+    spectrum *= low_pass(frequency_hz, link.rx_bandwidth_hz)
+    if link.rx_snr_db is not None:
+        variance = grid_hz / (link.symbol_rate_hz * link.polarizations * from_db(link.rx_snr_db))
+        spectrum += white_noise(spectrum.shape, variance * len(frequency_hz), rng)
+    # A scope's anti-aliasing filter: flat to 0.45 of the sample rate, and closed at half of it.
+    spectrum *= np.clip(10 - 20 * np.abs(frequency_hz) / link.sample_rate_hz, 0, 1).astype(np.float32)
+    return iq_faults(spectrum, frequency_hz, link.rx_skew_ps, link.rx_gain_imbalance_db, link.rx_quadrature_deg)
+
+
+def digitize(link: Link, field: Complex) -> Complex:
+    """Volts as the ADC leaves them. All channels share the range that suits the strongest polarization."""
+    field = np.ascontiguousarray(field)
+    volts = field.view(np.float32) * np.float32(RMS_V / np.sqrt(mean_power(field).max() / 2))
+    if link.adc_bits is not None:
+        top = 1 << (link.adc_bits - 1)
+        step_v = np.float32(link.full_scale_rms * RMS_V / top)
+        volts = np.clip(np.rint(volts / step_v), -top, top - 1) * step_v
+    return volts.view(np.complex64)

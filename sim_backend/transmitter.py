@@ -1,0 +1,74 @@
+"""Data, pulses and the IQ modulator."""
+
+import numpy as np
+from scipy import fft
+from scipy.special import j0, j1, jv
+
+from analyzer.dsp.arrays import mean_power
+from analyzer.dsp.kernel import Complex, Real
+from analyzer.modulation import CONSTELLATIONS
+from sim_backend.devices import iq_faults, low_pass, white_noise
+from sim_backend.link import PRBS_TAPS, Link
+
+
+def prbs(name: str, count: int, rng: np.random.Generator) -> np.ndarray:
+    """``count`` bits of a maximal-length sequence, from a random point in it."""
+    order, tap = PRBS_TAPS[name]
+    bits = np.zeros(count + order, np.uint8)
+    bits[:order] = int(rng.integers(1, 1 << order)) >> np.arange(order) & 1
+    filled = order
+    while filled < len(bits):
+        # A polynomial's square has the same sequence as a solution, so the stride can keep doubling.
+        if filled >= 2 * order:
+            order, tap = 2 * order, 2 * tap
+        step = min(tap, len(bits) - filled)
+        bits[filled : filled + step] = bits[filled - order :][:step] ^ bits[filled - tap :][:step]
+        filled += step
+    return bits[:count]
+
+
+def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
+    points = CONSTELLATIONS[link.format].astype(np.complex64)
+    if link.data == "random":
+        return rng.choice(points, (link.polarizations, count))
+    # One pattern feeds all bit lanes, each delayed as far from the others as its period allows.
+    width = len(points).bit_length() - 1
+    lanes = link.polarizations * width
+    spacing = min((1 << PRBS_TAPS[link.data][0]) // lanes, count + 9973)
+    bits = prbs(link.data, count + lanes * spacing, rng)
+    by_lane = np.stack([bits[lane * spacing :][:count] for lane in range(lanes)])
+    return points[(by_lane.reshape(link.polarizations, width, count) << np.arange(width)[:, None]).sum(axis=1)]
+
+
+def pulse_spectrum(link: Link, frequency_hz: Real) -> Real:
+    """The drive pulse's amplitude spectrum."""
+    f = np.abs(frequency_hz) / link.symbol_rate_hz
+    if link.pulse == "rrc":
+        return np.cos(np.pi / 2 * np.clip((f - 0.5) / link.rolloff + 0.5, 0, 1))
+    if link.pulse == "nrz":
+        return np.sinc(f)
+    # A 50 % carver passes sin(pi/4 * (1 + cos(2 pi t))) of the field; these are its harmonics.
+    harmonics = (j0(np.pi / 4) / 2, j1(np.pi / 4), -jv(2, np.pi / 4))
+    return sum(size * (np.sinc(f - k) + np.sinc(f + k)) for k, size in enumerate(harmonics))
+
+
+def drive_spectrum(link: Link, frequency_hz: Real) -> Complex:
+    pulse = pulse_spectrum(link, frequency_hz).astype(np.float32)
+    return pulse * low_pass(frequency_hz, link.tx_bandwidth_hz)
+
+
+def modulate(link: Link, symbols: Complex, frequency_hz: Real, rng: np.random.Generator) -> Complex:
+    """The optical field, of unit power a polarization, on the grid whose FFT bins are ``frequency_hz``."""
+    if link.tx_snr_db is not None:
+        symbols = symbols + white_noise(symbols.shape, 10 ** (-link.tx_snr_db / 10), rng)
+    spectrum = np.tile(fft.fft(symbols), len(frequency_hz) // symbols.shape[1])
+    spectrum *= drive_spectrum(link, frequency_hz)
+    field = iq_faults(spectrum, frequency_hz, link.tx_skew_ps, 0, 0)
+    field /= np.sqrt(mean_power(field))[:, None]
+    field += np.complex64(link.bias * (1 + 1j) / np.sqrt(2))
+    if link.compression:
+        # Each arm is a Mach-Zehnder interferometer: the field is the sine of the drive.
+        field = np.sin(np.float32(link.compression * np.sqrt(2)) * field.view(np.float32)).view(np.complex64)
+    gain = 10 ** (link.tx_gain_imbalance_db / 20)
+    field = field.real + field.imag * np.complex64(1j * gain * np.exp(1j * np.radians(link.tx_quadrature_deg)))
+    return field / np.sqrt(mean_power(field))[:, None]
