@@ -1,0 +1,78 @@
+"""HDF5 as Tektronix and Keysight scopes, and people's own scripts, save it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from numpy.typing import NDArray
+
+from analyzer.errors import InputError
+from analyzer.files.arrays import IN_MEMORY_BYTES, StoredArray, set_aside
+from analyzer.files.channel import Contents, check_size, header_text
+from analyzer.files.naming import natural_key
+from analyzer.files.variables import from_variables, infiniium_channel
+
+
+def read_h5(path: Path) -> Contents:
+    with h5py.File(path, "r") as file:
+        variables = _variables(path, file)
+    waveforms = variables.get("Waveforms")
+    if not isinstance(waveforms, Mapping) or "FileType" not in variables:
+        return from_variables(variables)
+    channels = []
+    for name, waveform in waveforms.items():
+        if isinstance(waveform, Mapping):  # its datasets are "NAMEData", or "NAME Seg1Data" and so on
+            keys = sorted(
+                (key for key in waveform if key.startswith(name) and key.endswith("Data")), key=natural_key
+            )
+            channels.append(infiniium_channel(name, waveform, [waveform[key] for key in keys]))
+    frame = variables.get("Frame", {}).get("TheFrame")
+    return Contents(channels, {"instrument": " ".join(map(header_text, frame[:2]))} if frame else {})
+
+
+def _variables(path: Path, group: h5py.Group) -> dict[str, Any]:
+    variables = _attributes(group)
+    for name in group:
+        if not isinstance(group.get(name, getlink=True), h5py.HardLink):
+            continue  # links lead to other files, or round in circles
+        item = group[name]
+        if isinstance(item, h5py.Group):
+            variables[name] = _variables(path, item)
+        elif isinstance(item, h5py.Dataset) and item.shape is not None:
+            variables = _attributes(item) | variables  # scripts often put the sample rate there
+            variables[name] = _dataset(path, item)
+    return variables
+
+
+def _attributes(item: h5py.HLObject) -> dict[str, Any]:
+    return {name: _plain(value) for name, value in item.attrs.items() if np.size(value) == 1}
+
+
+def _plain(value: Any) -> Any:
+    value = np.asarray(value).item()
+    return header_text(value) if isinstance(value, bytes) else value
+
+
+def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
+    name = dataset.name
+    check_size(dataset.nbytes)
+    if dataset.external or dataset.is_virtual:
+        raise InputError(f"{name} is kept in other files, which are not opened")
+    if dataset.size == 1:
+        return _plain(dataset[()])
+    if dataset.chunks:
+        whole = dataset.id.get_num_chunks() >= np.prod(np.ceil(np.divide(dataset.shape, dataset.chunks)))
+    else:
+        whole = dataset.id.get_storage_size() >= dataset.nbytes
+    if not whole:  # HDF5 would fill the gap with zeros
+        raise InputError(f"{name} claims more data than the file holds: it was not written to its end")
+    if dataset.compression and np.prod(dataset.chunks) * dataset.dtype.itemsize > IN_MEMORY_BYTES / 8:
+        return set_aside(dataset[()])  # every block would unpack the whole chunk again
+
+    def take(index: Any) -> NDArray[Any]:
+        with h5py.File(path, "r") as file:
+            return file[name][index]
+
+    return StoredArray(dataset.shape, dataset.dtype, take)

@@ -1,0 +1,66 @@
+"""NumPy's .npy and .npz. Only their numbers and text are read: nothing is unpickled."""
+
+import math
+import shutil
+import zipfile
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+
+from analyzer.errors import InputError
+from analyzer.files.arrays import IN_MEMORY_BYTES, mapped, spilled
+from analyzer.files.channel import Contents, check_size, require_bytes
+from analyzer.files.variables import from_variables
+
+FORMAT_VERSION = 1
+_PICKLED = "pickled objects, which are never loaded: save a plain array of numbers"
+
+
+def read_npy(path: Path) -> Contents:
+    with path.open("rb") as file:
+        shape, fortran, dtype = _header(file)
+        offset = file.tell()
+    if dtype.hasobject:
+        raise InputError(f"it holds {_PICKLED}")
+    require_bytes(path, offset + math.prod(shape) * dtype.itemsize)
+    return from_variables({"samples": mapped(path, dtype, shape, offset, fortran)})
+
+
+def read_npz(path: Path) -> Contents:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
+        check_size(sum(member.file_size for member in members))
+        variables = {member.filename.removesuffix(".npy"): _member(archive, member) for member in members}
+    version = variables.get("format_version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"it is of format version {version}: a later constel is needed to read it")
+    contents = from_variables(variables)
+    pickled = [name for name, value in variables.items() if value is None]
+    if "samples" in pickled or (pickled and not contents.channels):
+        raise InputError(f"{', '.join(pickled)} holds {_PICKLED}")
+    return contents
+
+
+def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    if file.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+        raise InputError("it is not a NumPy array file")
+    major, _ = file.read(2)
+    return npy.read_array_header_1_0(file) if major == 1 else npy.read_array_header_2_0(file)
+
+
+def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:
+    """An array, a plain value, or ``None`` for a pickle."""
+    with archive.open(member) as file:
+        shape, fortran, dtype = _header(file)
+        if dtype.hasobject:
+            return None
+        size_bytes = math.prod(shape) * dtype.itemsize
+        if file.tell() + size_bytes > member.file_size:
+            raise InputError(f"the header of {member.filename} claims more data than the file holds")
+        if size_bytes > IN_MEMORY_BYTES:
+            return spilled(lambda spill: shutil.copyfileobj(file, spill, 2**20), dtype, shape, fortran)
+        file.seek(0)
+        array = npy.read_array(file, allow_pickle=False)
+    return array.item() if array.size == 1 else array

@@ -1,0 +1,111 @@
+"""The sample rate from a whole column of times, which instruments and spreadsheets round."""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.errors import InputError
+from analyzer.files.channel import Channel, rate_from_interval
+
+# Below it, a rate with no stated unit is more likely in GS/s, or its times in ns or a count.
+MIN_UNITLESS_RATE_HZ = 1e3
+
+_TIME_NAME = re.compile(
+    r"(?:t|time|times|seconds?|x-axis|time ?(?:axis|base|stamp|vec|vector))[\s_/]*(?:in )?[(\[]?\s*"
+    r"(?P<unit>[munpfµμ\ufffd]?s(?:ec(?:onds?)?)?)?\s*[)\]]?"
+)
+_PREFIXES = {"s": 1.0, "m": 1e-3, "n": 1e-9, "p": 1e-12, "f": 1e-15}
+
+
+@dataclass(frozen=True)
+class Timebase:
+    """``doubt`` says why ``sample_rate_hz`` is ``None``."""
+
+    sample_rate_hz: float | None = None
+    start_s: float | None = None
+    doubt: str | None = None
+
+
+def is_time(column: Channel, name: str) -> bool:
+    """Whether a column is the time axis or a row count: it is named so, or climbs as no signal does."""
+    if column.is_complex or column.length < 2:
+        return False
+    if _TIME_NAME.fullmatch(name.lower()):
+        return True
+    steps = np.diff(column.volts(0, 0, 4096))
+    if column.length < 16 or np.mean(steps < 0) > 0.02 or not steps.sum() > 0:
+        return False
+    # A slow signal climbs for a while too, but not evenly and not through the whole record.
+    even = np.mean(np.abs(steps / steps.mean() - 1) < 0.5) > 0.95 and np.median(steps) > 0
+    marks = np.linspace(0, column.length - 1, 9).astype(int)
+    rises = np.diff([column.volts(0, at, at + 1)[0] for at in marks])
+    return bool(rises.min() > 0 and (even or rises.max() < 1.5 * rises.min()))
+
+
+def fit_times(column: Channel, name: str, header_interval_s: float | None = None) -> Timebase:
+    """Fit a line to the times. The header's interval is preferred, unless they prove it to be rounded."""
+    named = _TIME_NAME.fullmatch(name.lower())
+    unit = named["unit"] or ("s" if name.lower().startswith("sec") else None) if named else None
+    scale_s = _PREFIXES.get(unit[0], 1e-6) if unit else 1.0
+    step, worst = _fit_line(column)
+    if not step > 0 or worst > _allowed_error(column, step):
+        raise InputError(f"the times in {name!r} are not evenly spaced: rows are missing, or out of order")
+    start_s = float(column.volts(0, 0, 1)[0]) * scale_s
+    uncertainty = 2 * worst / (step * column.length)
+    interval_s = step * scale_s
+    if header_interval_s is not None:
+        difference = abs(header_interval_s / interval_s - 1)
+        if difference <= uncertainty + 1e-9:
+            return Timebase(rate_from_interval(header_interval_s), start_s)
+        if difference > 0.01:
+            doubt = f"the header's step is {header_interval_s:g} s, but that of {name!r} is {interval_s:g} s"
+            return Timebase(doubt=doubt)
+    elif not unit and 1 / step < MIN_UNITLESS_RATE_HZ:
+        is_count = math.isclose(step, 1) and not named
+        return Timebase(doubt=None if is_count else f"{name!r} steps by {step:g}, in no stated unit")
+    elif uncertainty > 0.01:
+        return Timebase(doubt=f"the times in {name!r} are rounded too coarsely to give it")
+    return Timebase(rate_from_interval(interval_s), start_s)
+
+
+def _fit_line(column: Channel) -> tuple[float, float]:
+    """Step and largest residual of the least-squares line, in bounded memory."""
+    count, middle = column.length, (column.length - 1) / 2
+    origin = column.volts(0, 0, 1)[0]
+    total = moment = 0.0
+    done = 0
+    for times in column.strides():
+        times -= origin
+        total += times.sum()
+        moment += np.einsum("i,i", times, np.arange(done - middle, done - middle + len(times)))
+        done += len(times)
+    step = 12 * moment / (count * (count**2 - 1))
+    first = origin + total / count - step * middle
+    worst, done = 0.0, 0
+    for times in column.strides():
+        times -= np.arange(done, done + len(times)) * step
+        worst = max(worst, times.max() - first, first - times.min())
+        done += len(times)
+    return float(step), float(worst)
+
+
+def _allowed_error(column: Channel, step: float) -> float:
+    """What rounding explains. One missing row leaves half a step or more."""
+    head, tail = (
+        column.load(0, 0, min(64, column.length)),
+        column.load(0, max(column.length - 64, 0), column.length),
+    )
+    largest = head if abs(float(head[0])) > abs(float(tail[-1])) else tail
+    peak = np.abs(largest).max()
+    if largest.dtype == np.float32:
+        return max(0.25 * step, float(np.spacing(peak)))
+    # The last digit kept, judged from times all along the record, since neighbours may be equal.
+    marks = np.random.default_rng(0).integers(column.length, size=64)
+    times = np.abs([float(column.load(0, at, at + 1)[0]) for at in marks])
+    times = np.append(times[times > peak / 2], peak)
+    digit = 10.0 ** math.ceil(math.log10(peak))
+    while digit > step / 10 and not np.allclose(times / digit, np.rint(times / digit), rtol=0, atol=1e-6):
+        digit /= 10
+    return 0.25 * step if math.isclose(digit, step, rel_tol=0.02) else max(0.25 * step, 0.6 * digit)
