@@ -2,7 +2,14 @@
 
 import typer
 
+from analyzer.cli.calibrate import calibrate
+from analyzer.cli.monitor import monitor
+from sim_backend.emulators.cli import emulate
+
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+cli.command()(monitor)
+cli.command()(calibrate)
+cli.command()(emulate)
 
 
 def main() -> None:

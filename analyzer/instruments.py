@@ -43,6 +43,8 @@ class OsaTrace:
         The nominal setting, where it is known.
     instrument_osnr_db
         The instrument's own analysis of this sweep, where that was asked for.
+    channel_nm
+        The channel that the user named, for a trace with several.
     """
 
     wavelength_nm: NDArray[np.float64]
@@ -50,6 +52,7 @@ class OsaTrace:
     resolution_nm: float | None = None
     name: str | None = None
     instrument_osnr_db: float | None = None
+    channel_nm: float | None = None
 
     def __post_init__(self) -> None:
         wavelength_nm, power_mw = np.asarray(self.wavelength_nm, float), np.asarray(self.power_mw, float)

@@ -1,1 +1,1 @@
-"""VISA drivers, one module for each family of instruments."""
+"""Instrument drivers on VISA: one transport, and one module for each family of instruments."""

@@ -36,22 +36,37 @@ class _Hidden(Exception):
     """The trace does not show the signal or its noise floor."""
 
 
+def sweep_osnr(trace: OsaTrace) -> OsaReading:
+    """The instrument's own figure where the sweep has one that its trace does not contradict."""
+    ours, theirs_db = trace_osnr(trace), trace.instrument_osnr_db
+    if theirs_db is None:
+        return ours
+    if ours.osnr_db is not None and abs(ours.osnr_db - theirs_db) > 0.5:
+        reason = (
+            f"the instrument's analysis reads {theirs_db:.1f} dB, but its trace {ours.osnr_db:.1f} dB: "
+            "make its integral range cover the signal, and put its noise area clear of the skirts"
+        )
+        return OsaReading(None, reason, ours.centre_nm)
+    return OsaReading(theirs_db, None, ours.centre_nm)
+
+
 def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
     """The OSNR of the trace's one channel, or of the channel at ``channel_nm``."""
     if len(trace.wavelength_nm) < 50 or trace.power_mw.max() <= 0 or np.ptp(trace.wavelength_nm) == 0:
         return OsaReading(None, "the trace is too short, or empty")
     # A sweep in even steps of frequency is uneven in wavelength.
-    wavelength_nm, step_nm = np.linspace(*trace.wavelength_nm[[0, -1]], len(trace.power_mw), retstep=True)
+    first_nm, last_nm = trace.wavelength_nm[[0, -1]].tolist()
+    wavelength_nm, step_nm = np.linspace(first_nm, last_nm, len(trace.power_mw), retstep=True)
     power = np.interp(wavelength_nm, trace.wavelength_nm, trace.power_mw)
     resolution = max((trace.resolution_nm or 0.0) / step_nm, 1.0)
     smooth = np.maximum(uniform_filter1d(power, 2 * round(resolution / 2) + 1), 1e-12 * power.max())
     centre_nm = None
     try:
-        centre, width, reach = _find_channel(wavelength_nm, smooth, channel_nm)
+        centre, width, reach = _find_channel(wavelength_nm, smooth, channel_nm or trace.channel_nm)
         centre_nm = float(wavelength_nm[centre])
         if width * step_nm > MAX_CHANNEL_NM + resolution * step_nm:
             raise _Hidden(f"the peak is {width * step_nm:.1f} nm wide: amplifier noise, not a channel")
-        if np.count_nonzero(power[centre - reach : centre + reach] > smooth[centre] / 2) < 3:
+        if np.count_nonzero(power[centre - reach + 1 : centre + reach] > smooth[centre] / 2) < 3:
             raise _Hidden("too few points fall on the signal: narrow the span, or take more points")
         sides = np.stack([power[centre::-1][:reach], power[centre:][:reach]])
         edge, noise = _find_floor(sides, width, resolution)

@@ -1,0 +1,1 @@
+"""Live readings from a bench: acquisition, limits, recording, calibration and remote control."""

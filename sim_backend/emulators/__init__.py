@@ -1,0 +1,1 @@
+"""The simulated bench's instruments as SCPI servers on loopback."""
