@@ -2,11 +2,15 @@
 
 import typer
 
+from analyzer.cli.analyze import analyze
 from analyzer.cli.calibrate import calibrate
+from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
 from sim_backend.emulators.cli import emulate
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+cli.command()(analyze)
+cli.command()(info)
 cli.command()(monitor)
 cli.command()(calibrate)
 cli.command()(emulate)

@@ -47,12 +47,21 @@ def mapped(
 def spilled(
     write: Callable[[IO[bytes]], object], dtype: np.dtype[Any], shape: tuple[int, ...], fortran: bool = False
 ) -> StoredArray:
-    """The array that ``write`` puts in a temporary file, which lasts as long as the result does."""
+    """The array that ``write`` puts in a temporary file, which lasts as long as the result does.
+
+    A first size of -1 stands for as many rows as were written.
+    """
     file = tempfile.TemporaryFile()  # noqa: SIM115
+    try:
+        write(file)
+        file.flush()
+    except BaseException:
+        file.close()
+        raise
+    if shape[0] == -1:
+        shape = (file.tell() // (dtype.itemsize * math.prod(shape[1:])), *shape[1:])
     array = mapped(file, dtype, shape, 0, fortran)
     weakref.finalize(array, file.close)
-    write(file)
-    file.flush()
     return array
 
 

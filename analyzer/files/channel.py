@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -76,16 +76,24 @@ class Contents:
         Why no sample rate was taken from a file that seems to state one.
     recorded
         The monitor saved this capture, so it is replayed whole and with just its own metadata.
+    summary_frames
+        How many of the last frames are an average or envelope of the others, and so no capture.
     """
 
     channels: Sequence[Channel]
     metadata: Mapping[str, Any] = field(default_factory=dict)
     rate_doubt: str | None = None
     recorded: bool = False
+    summary_frames: int = 0
 
 
 class FileError(InputError):
-    """An `InputError` whose message begins with the file that it is about."""
+    """An `InputError` whose message begins with the file that it is about.
+
+    ``files`` are those of the capture that could not be made, where they are known.
+    """
+
+    files: Sequence[Path] = ()
 
 
 @contextmanager
@@ -149,6 +157,17 @@ def stored_codes(path: Path, dtype: DTypeLike, frame_offsets: Sequence[int], len
         return codes
 
     return load
+
+
+def as_frames(segments: Sequence[Channel]) -> Channel:
+    """The channel whose frames these are."""
+    if len({(segment.length, segment.sample_rate_hz) for segment in segments}) > 1:
+        raise InputError(f"the segments of {segments[0].name} are of unequal length or rate")
+    return replace(
+        segments[0],
+        load=lambda frame, start, stop: segments[frame].load(0, start, stop),
+        frames=len(segments),
+    )
 
 
 def interleaved_iq(channel: Channel) -> Channel:

@@ -28,6 +28,10 @@ READERS = {
 }
 
 
+def is_text(path: Path) -> bool:
+    return READERS.get(path.suffix.lower()) == _TEXT and path.is_file()
+
+
 def open_file(path: Path) -> Contents:
     """All the channels of one waveform file."""
     with naming(path):

@@ -9,7 +9,7 @@ import numpy as np
 
 from analyzer.capture import Capture
 from analyzer.errors import InputError
-from analyzer.files.channel import Channel, Contents, naming
+from analyzer.files.channel import Channel, Contents, FileError, naming
 from analyzer.files.kinds import open_file
 from analyzer.files.mapping import choose, usable
 from analyzer.files.naming import file_tag, siblings
@@ -44,7 +44,7 @@ class Record:
 
     @property
     def frames(self) -> int:
-        return self.channels[0].frames
+        return self.channels[0].frames - self.contents.summary_frames
 
     @property
     def length(self) -> int:
@@ -111,13 +111,17 @@ def open_record(path: Path | str, variable: str | None = None, among: Sequence[P
     """
     path = Path(path)
     contents = open_file(path)
-    files, channels = [path], list(contents.channels)
+    channels = list(contents.channels)
     with naming(path):
-        if file_tag(path)[1] and _lone_channel(contents):
-            files = siblings(path, path.parent.iterdir() if among is None else among)
+        files = channel_files(path, contents, among)
+    try:
         if len(files) > 1:
             channels = [_tagged(each, contents if each == path else open_file(each)) for each in files]
-        return Record(files, choose(channels, variable), contents)
+        with naming(path):
+            return Record(files, choose(channels, variable), contents)
+    except FileError as error:
+        error.files = files
+        raise
 
 
 def read(path: Path | str, variable: str | None = None, frame: int = 0) -> Capture:
@@ -130,6 +134,13 @@ def read(path: Path | str, variable: str | None = None, frame: int = 0) -> Captu
     if not 0 <= frame < record.frames:
         raise InputError(f"{path}: there is no frame {frame}: its frames are 0 to {record.frames - 1}")
     return record.capture(Piece(frame, 0, 0, record.length))
+
+
+def channel_files(path: Path, contents: Contents, among: Sequence[Path] | None = None) -> list[Path]:
+    """The files of the capture that this one is a channel of, in order; or just itself."""
+    if file_tag(path)[1] and _lone_channel(contents):
+        return siblings(path, path.parent.iterdir() if among is None else among)
+    return [path]
 
 
 def _lone_channel(contents: Contents) -> bool:

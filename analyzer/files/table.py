@@ -11,7 +11,7 @@ from analyzer.errors import InputError
 from analyzer.files.channel import FileError, naming
 
 DELIMITERS = ("\t", ";", ",", "|", " ")
-MAX_TABLE_BYTES = 16 * 2**20  # of a table that is held as text; waveforms are not
+MAX_TABLE_BYTES = 64 * 2**20  # of a table that is held as text; waveforms are not
 
 _NUMBER = re.compile(
     r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII
@@ -25,6 +25,15 @@ def open_text(path: Path) -> TextIO:
 def require_text(head: str) -> None:
     if head.count("\0") > len(head) / 4:
         raise InputError("it is not UTF-8 text: save it as CSV UTF-8")
+
+
+def read_lines(path: Path) -> list[str]:
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for a table")
+    with open_text(path) as file:
+        lines = file.readlines()
+    require_text("".join(lines[:20]))
+    return lines
 
 
 def split(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
@@ -44,6 +53,16 @@ def number(cell: str) -> float | None:
     """The number in a cell, with a decimal point or comma; ``None`` where it holds anything else."""
     cell = cell.replace("\N{MINUS SIGN}", "-")
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
+
+
+def check_last_number(ending: str, cells: Sequence[str]) -> None:
+    """Refuse a file with no final line break whose last number is written shorter than all those above."""
+    if ending.endswith(("\r", "\n")) or len(cells) < 8:
+        return
+    *others, last = (re.sub(r"^[-+]?\d*|(?<=e)[-+]", "", cell.lower()) for cell in cells)
+    lacks_exponent = all(re.search(r"e\d", other) for other in others) and not re.search(r"e\d", last)
+    if lacks_exponent or (len(set(map(len, others))) == 1 and len(last) < len(others[0])):
+        raise InputError(f"the file is truncated: it ends within a number, at {cells[-1]!r}")
 
 
 def column_key(name: str) -> str:
@@ -77,11 +96,7 @@ def read_table(path: Path | str, columns: Sequence[str]) -> list[Row]:
     """The rows under the header that names these columns, in any order and among any others."""
     path = Path(path)
     with naming(path):
-        if path.stat().st_size > MAX_TABLE_BYTES:
-            raise InputError(f"it is over the limit of {MAX_TABLE_BYTES >> 20} MiB for a table")
-        with open_text(path) as file:
-            lines = file.readlines()
-        require_text("".join(lines[:20]))
+        lines = read_lines(path)
         keys = [column_key(column) for column in columns]
         for at, line in enumerate(lines):
             for delimiter in DELIMITERS:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.errors import InputError
-from analyzer.files.channel import Channel, rate_from_interval
+from analyzer.files.channel import SPECTRUM, Channel, rate_from_interval
 
 # Below it, a rate with no stated unit is more likely in GS/s, or its times in ns or a count.
 MIN_UNITLESS_RATE_HZ = 1e3
@@ -16,6 +16,7 @@ _TIME_NAME = re.compile(
     r"(?:t|time|times|seconds?|x-axis|time ?(?:axis|base|stamp|vec|vector))[\s_/]*(?:in )?[(\[]?\s*"
     r"(?P<unit>[munpfµμ\ufffd]?s(?:ec(?:onds?)?)?)?\s*[)\]]?"
 )
+_SPECTRAL_NAME = re.compile(r"^f$|freq|wavelength|lambda|hz\b|(?<![a-z])nm\b", re.IGNORECASE)
 _PREFIXES = {"s": 1.0, "m": 1e-3, "n": 1e-9, "p": 1e-12, "f": 1e-15}
 
 
@@ -35,39 +36,52 @@ def is_time(column: Channel, name: str) -> bool:
     if _TIME_NAME.fullmatch(name.lower()):
         return True
     steps = np.diff(column.volts(0, 0, 4096))
-    if column.length < 16 or np.mean(steps < 0) > 0.02 or not steps.sum() > 0:
+    if column.length < 16 or not np.isfinite(steps).all():
         return False
-    # A slow signal climbs for a while too, but not evenly and not through the whole record.
-    even = np.mean(np.abs(steps / steps.mean() - 1) < 0.5) > 0.95 and np.median(steps) > 0
-    marks = np.linspace(0, column.length - 1, 9).astype(int)
+    typical = np.median(steps)
+    if typical > 0 and np.mean(np.abs(steps - typical) < 0.01 * typical) > 0.95:
+        return True  # even if it then jumps, which `fit_times` refuses
+    # Rounded times climb unevenly, but they never fall, and over the whole record they are a line.
+    marks = np.linspace(0, column.length - 1, 5).astype(int)
     rises = np.diff([column.volts(0, at, at + 1)[0] for at in marks])
-    return bool(rises.min() > 0 and (even or rises.max() < 1.5 * rises.min()))
+    return bool(steps.min() >= 0 and 0 < rises.max() < 2 * rises.min())
 
 
-def fit_times(column: Channel, name: str, header_interval_s: float | None = None) -> Timebase:
-    """Fit a line to the times. The header's interval is preferred, unless they prove it to be rounded."""
+def axis_name_fault(axis: Channel | None) -> str | None:
+    """Why what is plotted against this axis is no waveform, going by its name."""
+    return SPECTRUM if axis and _SPECTRAL_NAME.search(axis.name) else None
+
+
+def fit_times(column: Channel, name: str, stated_rate_hz: float | None = None) -> Timebase:
+    """Fit a line to the times. A rate from the header is preferred, unless they prove it to be rounded."""
     named = _TIME_NAME.fullmatch(name.lower())
-    unit = named["unit"] or ("s" if name.lower().startswith("sec") else None) if named else None
+    unit = (named["unit"] or ("s" if name.lower().startswith("sec") else None)) if named else None
     scale_s = _PREFIXES.get(unit[0], 1e-6) if unit else 1.0
     step, worst = _fit_line(column)
+    if stated_rate_hz and step == worst == 0:  # a spreadsheet has rounded them all to one value
+        return Timebase(stated_rate_hz)
     if not step > 0 or worst > _allowed_error(column, step):
         raise InputError(f"the times in {name!r} are not evenly spaced: rows are missing, or out of order")
     start_s = float(column.volts(0, 0, 1)[0]) * scale_s
     uncertainty = 2 * worst / (step * column.length)
-    interval_s = step * scale_s
-    if header_interval_s is not None:
-        difference = abs(header_interval_s / interval_s - 1)
+    rate_hz = rate_from_interval(step * scale_s)
+    if (
+        not unit
+        and rate_hz < MIN_UNITLESS_RATE_HZ
+        and not math.isclose(rate_hz, stated_rate_hz or 0, rel_tol=0.01)
+    ):
+        if stated_rate_hz or (math.isclose(step, 1) and not named):
+            return Timebase(stated_rate_hz)
+        return Timebase(doubt=f"{name!r} steps by {step:g}, in no stated unit")
+    if stated_rate_hz:
+        difference = abs(stated_rate_hz / rate_hz - 1)
         if difference <= uncertainty + 1e-9:
-            return Timebase(rate_from_interval(header_interval_s), start_s)
+            return Timebase(stated_rate_hz, start_s)
         if difference > 0.01:
-            doubt = f"the header's step is {header_interval_s:g} s, but that of {name!r} is {interval_s:g} s"
-            return Timebase(doubt=doubt)
-    elif not unit and 1 / step < MIN_UNITLESS_RATE_HZ:
-        is_count = math.isclose(step, 1) and not named
-        return Timebase(doubt=None if is_count else f"{name!r} steps by {step:g}, in no stated unit")
-    elif uncertainty > 0.01:
+            return Timebase(doubt=f"the header gives {stated_rate_hz:g} S/s, but {name!r} gives {rate_hz:g}")
+    if uncertainty > 0.01:
         return Timebase(doubt=f"the times in {name!r} are rounded too coarsely to give it")
-    return Timebase(rate_from_interval(interval_s), start_s)
+    return Timebase(rate_hz, start_s)
 
 
 def _fit_line(column: Channel) -> tuple[float, float]:

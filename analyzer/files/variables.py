@@ -1,7 +1,5 @@
 """Channels from named variables, which is what .mat, .npz and .h5 files hold."""
 
-import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,21 +10,18 @@ from analyzer.errors import InputError
 from analyzer.files.arrays import Array, StoredArray
 from analyzer.files.channel import (
     LOGIC,
-    SPECTRUM,
     Channel,
     Contents,
+    as_frames,
     axis_fault,
     header_text,
     rate_from_interval,
 )
-from analyzer.files.timebase import MIN_UNITLESS_RATE_HZ, Timebase, fit_times, is_time
+from analyzer.files.header import stated_fault, stated_timebase
+from analyzer.files.table import column_key
+from analyzer.files.timebase import Timebase, axis_name_fault, fit_times, is_time
 
 MAX_COLUMNS = 64
-
-# As `_key` spells them. Instruments' names, and those that end in a unit, are trusted at any value.
-_RATES = {"sampleratehz": True, "fshz": True, "samplerate": False, "samplingrate": False, "fs": False}
-_RATES |= dict.fromkeys(("samplefrequency", "samplingfrequency", "samprate", "fsample", "fsamp"), False)
-_INTERVALS = {"sampleinterval": True, "xdelta": True, "xinc": True, "spacing": True, "dt": False}
 
 Variables = Mapping[str, Any]  # arrays, numbers, text, and structures of more of them
 
@@ -77,9 +72,7 @@ def infiniium_channel(name: str, header: Variables, segments: Sequence[Array]) -
     coded = segments[0].dtype.kind in "iu"
     is_logic = name.lower().startswith(("digital", "pod", "bus"))
     return replace(
-        frames[0],
-        load=lambda frame, start, stop: frames[frame].load(0, start, stop),
-        frames=len(frames),
+        as_frames(frames),
         gain=float(header["YInc"]) if coded and not is_logic else 1.0,
         offset=float(header["YOrg"]) if coded and not is_logic else 0.0,
         sample_rate_hz=rate_from_interval(float(header["XInc"])),
@@ -95,35 +88,44 @@ def _collect(
     if _is_signal(variables.get("Data")) and {"XInc", "YInc", "YOrg"} <= variables.keys():
         channels.append(infiniium_channel(prefix[:-1] or "Data", variables, [variables["Data"]]))
         return
-    header = {_key(name): value for name, value in variables.items() if isinstance(value, int | float | str)}
-    timebase = _stated_timebase(header) or inherited
-    fault = _fault(header)
-    signals, fits = [], {}
+    header = {
+        column_key(name): value for name, value in variables.items() if isinstance(value, int | float | str)
+    }
+    if str(header.get("waveformtype")).upper() == "IQ" and "sampleinterval" in header:
+        # Tektronix counts I and Q as a sample each.
+        header |= {
+            "sampleinterval": 2 * header["sampleinterval"],
+            "zeroindex": float(header.get("zeroindex", 0)) / 2,
+        }
+    timebase = stated_timebase(header) or inherited
+    signals: list[Channel] = []
+    axes: dict[int, Channel] = {}
     for name, value in variables.items():
         if _is_signal(value):
             found = columns(prefix + name, value)
-            label = name if len(found) == 1 else found[0].name
-            if not fault and not found[0].unusable and is_time(found[0], label):
-                interval_s = timebase.sample_rate_hz and 1 / timebase.sample_rate_hz
-                times = found.pop(0)
-                fits[times.length] = _fitted(times, label, interval_s, timebase)
+            has_company = len(found) > 1 or sum(map(_is_signal, variables.values())) > 1
+            if (
+                has_company
+                and not found[0].unusable
+                and is_time(found[0], found[0].name.removeprefix(prefix))
+            ):
+                axis = found.pop(0)
+                axes.setdefault(axis.length, replace(axis, name=axis.name.removeprefix(prefix)))
             signals += found
     _check_length(header, signals)
+    fits: dict[int, Timebase] = {}
     for signal in signals:
+        times = axes.get(signal.length)
+        fault = signal.unusable or stated_fault(header) or axis_name_fault(times)
+        if times and not fault and times.length not in fits:
+            fits[times.length] = fit_times(times, times.name, timebase.sample_rate_hz)
         own = fits.get(signal.length, timebase)
         doubts += [own.doubt] if own.doubt else []
-        unusable = signal.unusable or fault
         channels.append(
-            replace(signal, sample_rate_hz=own.sample_rate_hz, start_s=own.start_s, unusable=unusable)
+            replace(signal, sample_rate_hz=own.sample_rate_hz, start_s=own.start_s, unusable=fault)
         )
     for name, inner in _structures(variables):
         _collect(inner, f"{prefix}{name}.", timebase, channels, doubts)
-
-
-def _fitted(column: Channel, name: str, interval_s: float | None, stated: Timebase) -> Timebase:
-    """A stated rate is a binary number, so the times can add a start to it but no digits."""
-    fitted = fit_times(column, name, interval_s)
-    return replace(stated, start_s=fitted.start_s) if stated.sample_rate_hz else fitted
 
 
 def _structures(variables: Variables) -> Iterator[tuple[str, Variables]]:
@@ -136,43 +138,6 @@ def _structures(variables: Variables) -> Iterator[tuple[str, Variables]]:
 
 def _is_signal(value: Any) -> bool:
     return isinstance(value, np.ndarray | StoredArray) and value.dtype.kind in "iufc" and value.size != 1
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[^a-z0-9]", "", name.lower())
-
-
-def _stated_timebase(header: Variables) -> Timebase | None:
-    numbers = {key: value for key, value in header.items() if not isinstance(value, str)}
-    if str(header.get("waveformtype")).upper() == "IQ" and "sampleinterval" in numbers:
-        numbers["sampleinterval"] *= 2  # Tektronix counts I and Q as a sample each
-    rates = {}
-    for key, value in numbers.items():
-        has_unit = _RATES.get(key, _INTERVALS.get(key))
-        if has_unit is None:
-            continue
-        if not 0 < value < math.inf:
-            return Timebase(doubt=f"{key} is {value:g}")
-        rates[key] = float(value) if key in _RATES else rate_from_interval(value)
-        if not has_unit and rates[key] < MIN_UNITLESS_RATE_HZ:
-            return Timebase(doubt=f"{key} is {value:g}, in no stated unit")
-    if not rates:
-        return None
-    if max(rates.values()) > min(rates.values()) * (1 + 1e-6):
-        return Timebase(doubt=f"{' and '.join(rates)} disagree")
-    rate_hz = next(iter(rates.values()))
-    start_s = numbers.get("xstart", numbers.get("starttime"))
-    if "zeroindex" in numbers and "sampleinterval" in header:
-        start_s = -numbers["zeroindex"] * header["sampleinterval"]
-    return Timebase(rate_hz, start_s)
-
-
-def _fault(header: Variables) -> str | None:
-    if header.get("xdomain") == 1:  # the 89600's code for frequency
-        return SPECTRUM
-    if str(header.get("waveformtype")).lower() == "digital":
-        return LOGIC
-    return axis_fault(str(header.get("horizontalunits", header.get("xunit", ""))))
 
 
 def _check_length(header: Variables, signals: Sequence[Channel]) -> None:
