@@ -6,6 +6,8 @@ from analyzer.cli.analyze import analyze
 from analyzer.cli.calibrate import calibrate
 from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
+from models.cli import train
+from sim_backend.cli import simulate
 from sim_backend.emulators.cli import emulate
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -13,7 +15,9 @@ cli.command()(analyze)
 cli.command()(info)
 cli.command()(monitor)
 cli.command()(calibrate)
+cli.command()(simulate)
 cli.command()(emulate)
+cli.command()(train)
 
 
 def main() -> None:

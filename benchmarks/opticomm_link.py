@@ -45,7 +45,11 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
         return fft.ifft(fft.fft(field, axis=0) * response, axis=0)
 
     def low_pass(field: np.ndarray, bandwidth_hz: float | None) -> np.ndarray:
-        return field if bandwidth_hz is None else filtered(field, 2 ** (-0.5 * (frequency_hz / bandwidth_hz) ** 4))
+        return (
+            field
+            if bandwidth_hz is None
+            else filtered(field, 2 ** (-0.5 * (frequency_hz / bandwidth_hz) ** 4))
+        )
 
     def laser(linewidth_hz: float, shift_hz: float) -> np.ndarray:
         model = settings(P=10, lw=linewidth_hz, RIN_var=0, Fs=grid_hz, Ns=count * sps, freqShift=shift_hz)

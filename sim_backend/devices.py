@@ -15,7 +15,9 @@ def white_noise(shape: tuple[int, ...], variance: float, rng: np.random.Generato
 
 def laser(count: int, linewidth_per_sample: float, rng: np.random.Generator) -> Complex:
     """A Lorentzian line: the phase walks at random."""
-    steps = rng.standard_normal(count, dtype=np.float32) * np.float32(np.sqrt(2 * np.pi * linewidth_per_sample))
+    steps = rng.standard_normal(count, dtype=np.float32) * np.float32(
+        np.sqrt(2 * np.pi * linewidth_per_sample)
+    )
     return phasor(np.cumsum(steps) + np.float32(rng.uniform(0, 2 * np.pi)))
 
 
@@ -36,7 +38,9 @@ def optical_filter(frequency_hz: Real, width_hz: float | None) -> Real:
     return np.exp2(-0.5 * np.minimum(squared * squared * squared, 100))
 
 
-def iq_faults(spectrum: Complex, frequency_hz: Real, skew_ps: float, gain_db: float, angle_deg: float) -> Complex:
+def iq_faults(
+    spectrum: Complex, frequency_hz: Real, skew_ps: float, gain_db: float, angle_deg: float
+) -> Complex:
     """The waveform of ``spectrum``, with Q later, stronger and turned further from I than it should be."""
     if not (skew_ps or gain_db or angle_deg):
         return fft.ifft(spectrum)

@@ -41,7 +41,9 @@ def simulate(link: Link, seed: int | np.random.Generator = 0, points: Complex | 
     oversampling = fft.next_fast_len(oversampling)
     count = fft.next_fast_len(link.symbol_count + 2 * _GUARD_SYMBOLS, real=True)
     if count * oversampling > MAX_GRID_POINTS:
-        raise InputError(f"at this sample rate, simulate at most {MAX_GRID_POINTS // oversampling // 2} symbols")
+        raise InputError(
+            f"at this sample rate, simulate at most {MAX_GRID_POINTS // oversampling // 2} symbols"
+        )
     grid_hz = oversampling * link.symbol_rate_hz
     frequency_hz = fft.fftfreq(count * oversampling, 1 / grid_hz)
 
@@ -82,7 +84,9 @@ def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndar
     return np.array([[a, -np.conj(b)], [b, np.conj(a)]], np.complex64) / np.float32(np.hypot(abs(a), abs(b)))
 
 
-def _fibre(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator) -> Complex:
+def _fibre(
+    link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator
+) -> Complex:
     def mix(matrix: np.ndarray, rows: Complex) -> Complex:
         return sum(matrix[:, k, None] * row for k, row in enumerate(rows))
 
@@ -103,7 +107,9 @@ def _fibre(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: 
     return fft.ifft(spectrum, overwrite_x=True)
 
 
-def _receive(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator) -> Complex:
+def _receive(
+    link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator
+) -> Complex:
     spectrum = fft.fft(field, overwrite_x=True)
     spectrum *= low_pass(frequency_hz, link.rx_bandwidth_hz)
     if link.rx_snr_db is not None:
@@ -111,7 +117,9 @@ def _receive(link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng
         spectrum += white_noise(spectrum.shape, variance * len(frequency_hz), rng)
     # A scope's anti-aliasing filter: flat to 0.45 of the sample rate, and closed at half of it.
     spectrum *= np.clip(10 - 20 * np.abs(frequency_hz) / link.sample_rate_hz, 0, 1).astype(np.float32)
-    return iq_faults(spectrum, frequency_hz, link.rx_skew_ps, link.rx_gain_imbalance_db, link.rx_quadrature_deg)
+    return iq_faults(
+        spectrum, frequency_hz, link.rx_skew_ps, link.rx_gain_imbalance_db, link.rx_quadrature_deg
+    )
 
 
 def digitize(link: Link, field: Complex) -> Complex:

@@ -31,13 +31,17 @@ def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
     points = CONSTELLATIONS[link.format].astype(np.complex64)
     if link.data == "random":
         return rng.choice(points, (link.polarizations, count))
-    # One pattern feeds all bit lanes, each delayed as far from the others as its period allows.
+    # One pattern feeds all bit lanes. Their delays are uneven, since even ones would tie nearby symbols
+    # together through the pattern's own recurrence.
     width = len(points).bit_length() - 1
     lanes = link.polarizations * width
-    spacing = min((1 << PRBS_TAPS[link.data][0]) // lanes, count + 9973)
-    bits = prbs(link.data, count + lanes * spacing, rng)
-    by_lane = np.stack([bits[lane * spacing :][:count] for lane in range(lanes)])
-    return points[(by_lane.reshape(link.polarizations, width, count) << np.arange(width)[:, None]).sum(axis=1)]
+    span = min((1 << PRBS_TAPS[link.data][0]) - 1, lanes * count)
+    delays = ((np.arange(lanes) + 0.5 * np.sqrt(np.arange(lanes) + 0.3) % 0.5) * span / lanes).astype(int)
+    bits = prbs(link.data, count + span, rng)
+    by_lane = np.stack([bits[delay:][:count] for delay in delays])
+    return points[
+        (by_lane.reshape(link.polarizations, width, count) << np.arange(width)[:, None]).sum(axis=1)
+    ]
 
 
 def pulse_spectrum(link: Link, frequency_hz: Real) -> Real:
@@ -70,5 +74,7 @@ def modulate(link: Link, symbols: Complex, frequency_hz: Real, rng: np.random.Ge
         # Each arm is a Mach-Zehnder interferometer: the field is the sine of the drive.
         field = np.sin(np.float32(link.compression * np.sqrt(2)) * field.view(np.float32)).view(np.complex64)
     gain = 10 ** (link.tx_gain_imbalance_db / 20)
-    field = field.real + field.imag * np.complex64(1j * gain * np.exp(1j * np.radians(link.tx_quadrature_deg)))
+    field = field.real + field.imag * np.complex64(
+        1j * gain * np.exp(1j * np.radians(link.tx_quadrature_deg))
+    )
     return field / np.sqrt(mean_power(field))[:, None]

@@ -1,0 +1,165 @@
+"""Carrier recovery that needs no format.
+
+Raising a symbol's direction to the fourth power (the eighth, for 8PSK) strips its data, but each ring of a
+QAM constellation then points its own way. So symbols are sorted into rings, and each ring's weight is
+learned from the line that they share. The learned template then refines the phase.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, special
+
+from analyzer.dsp.arrays import peak_position, power, tone
+from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.refusal import Refusal
+from analyzer.dsp.smoothing import best_window, follow_angle, smooth, strongest_tone
+
+_RING_EDGES = np.float32([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4])
+_RINGS = len(_RING_EDGES) + 1
+_SEGMENT = 1024
+_BLOCK = 16
+
+
+@dataclass(frozen=True)
+class Line:
+    """The carrier as its ``order``-th power shows it. ``frequency`` is the carrier's, in cycles a symbol."""
+
+    order: int
+    frequency: float
+    weights: Complex
+
+
+def find_line(symbols: Complex, hasty: bool = False) -> Line:
+    """The frequency is the one nearest to zero of those that are ``1 / order`` apart.
+
+    ``hasty`` says that more symbols are to be had, so a faint line is refused too.
+    """
+    line, margin, strength = _line(symbols[:, :65536], 4)
+    if strength < 0.2:
+        eighth, eighth_margin, eighth_strength = _line(symbols[:, :65536], 8)
+        if eighth_margin > 1 and (eighth_strength > 1.5 * strength or margin < 1):
+            line, margin = eighth, eighth_margin
+    if margin > (3 if hasty else 1):
+        return line
+    raise Refusal(
+        "no_lock",
+        "carrier",
+        "the symbols' phases show no pattern: the signal is too noisy or distorted, or is not PSK or QAM",
+    )
+
+
+def _line(symbols: Complex, order: int) -> tuple[Line, float, float]:
+    """The strongest line, its height over the most that noise would reach, and its share of the power."""
+    size = min(_SEGMENT, symbols.shape[1])
+    symbols = symbols[:, : symbols.shape[1] // size * size]
+    by_ring = np.zeros((_RINGS, symbols.size), np.complex64)
+    counts = np.zeros(_RINGS, np.int64)
+    _sort_into_rings(np.ascontiguousarray(symbols).ravel(), order, by_ring, counts)
+    rings = np.flatnonzero(counts > 0.01 * symbols.size)
+    # Now each ring's spectrum has a mean power of one, where there is no line.
+    scale = np.sqrt(symbols.size / size / counts[rings]).astype(np.float32)
+    spectra = fft.fft(by_ring[rings].reshape(len(rings), -1, size), overwrite_x=True) * scale[:, None, None]
+    total = power(spectra).sum(axis=(0, 1))
+    # A line may fall between two bins, and phase noise widens it.
+    paired = total + np.roll(total, -1)
+    peak = int(paired.argmax())
+    terms = 2 * spectra.shape[0] * spectra.shape[1]
+    excess = float(paired[peak] - terms)
+    near = spectra[:, :, np.arange(peak - 1, peak + 3) % size].reshape(len(rings), -1)
+    weights = np.zeros(_RINGS, np.complex64)
+    weights[rings] = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() * scale
+    frequency = peak_position(total, int(peak + (total[(peak + 1) % size] > total[peak])) % size) / size
+    return (
+        Line(order, frequency / order, weights),
+        excess / (special.gammainccinv(terms, 1e-8) - terms),
+        excess / symbols.size,
+    )
+
+
+def coarse_phase(symbols: Complex, line: Line) -> tuple[float, Real]:
+    """The carrier's frequency, in cycles a symbol, and each polarization's phase on top of it."""
+    count = symbols.shape[1]
+    block = _BLOCK if count >= 4096 else 4
+    stripped = np.zeros((len(symbols), count // block), np.complex64)
+    spin = tone(-line.order * line.frequency, block)
+    for row, result in zip(symbols, stripped, strict=True):
+        _strip(row, line.order, line.weights, spin, result)
+    stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
+    residual, stripped = strongest_tone(stripped)
+
+    followed = [follow_angle(row) for row in stripped]
+    angles = np.array([angle for angle, _ in followed])
+    if len(symbols) == 2:
+        # Both polarizations usually come from one laser, and then following them together halves the noise.
+        offset = np.angle(np.exp(1j * (angles[1] - angles[0])).sum())
+        joint, score = follow_angle(stripped[0] + stripped[1] * np.complex64(np.exp(-1j * offset)))
+        if score > sum(each for _, each in followed):
+            angles = np.array([joint, joint + offset])
+    centres = block * np.arange(stripped.shape[1]) + (block - 1) / 2
+    slope = np.polyfit(centres, angles.mean(axis=0), 1)[0]
+    angles = (angles - slope * centres) / line.order
+    angles -= np.pi * residual * (block - 1) / block / line.order
+    phase = np.array([np.interp(np.arange(count), centres, row) for row in angles], np.float32)
+    return line.frequency + (residual / block + slope / (2 * np.pi)) / line.order, phase
+
+
+def smooth_phase(measured: Real) -> Real:
+    """Of each symbol's own noisy reading. What the polarizations share is smoothed apart from the rest."""
+    if len(measured) == 1:
+        return smooth(measured[0], best_window(measured[0]))[None]
+    shared, own = (measured[0] + measured[1]) / 2, (measured[0] - measured[1]) / 2
+    shared, own = smooth(shared, best_window(shared)), smooth(own, best_window(own))
+    return np.stack([shared + own, shared - own])
+
+
+def upright(symbols: Complex, order: int) -> complex:
+    """The rotation that puts a mirror line of the constellation on I, and its corners on the diagonals."""
+    sums = np.zeros(_RINGS, np.complex128)
+    counts = np.zeros(_RINGS, np.int64)
+    sample = np.ascontiguousarray(symbols[:, :16384]).ravel()
+    _sum_rings(sample, order, sums, counts)
+    angle = np.angle(np.sum(sums**2 / np.maximum(counts, 1))) / 2
+    corners = np.sum(sums * np.append(_RING_EDGES, 1.5) ** 4) * np.exp(-1j * angle)
+    if (corners.real > 0) == (order == 4):
+        angle += np.pi
+    return complex(np.exp(-1j * angle / order))
+
+
+@kernel
+def _ring_and_power(symbol: complex, order: int) -> tuple[int, complex]:
+    squared = symbol.real**2 + symbol.imag**2
+    ring = 0
+    for edge in _RING_EDGES:
+        ring += squared > edge * edge
+    inverse = np.float32(1) / (squared + np.float32(1e-20))
+    doubled = symbol * symbol
+    raised = np.complex64(complex(doubled.real * inverse, doubled.imag * inverse))
+    raised *= raised
+    return ring, raised * raised if order == 8 else raised  # type: ignore[return-value]
+
+
+@kernel
+def _sort_into_rings(symbols: Complex, order: int, by_ring: Complex, counts: np.ndarray) -> None:
+    for k in range(len(symbols)):
+        ring, raised = _ring_and_power(symbols[k], order)
+        by_ring[ring, k] = raised
+        counts[ring] += 1
+
+
+@kernel
+def _sum_rings(symbols: Complex, order: int, sums: np.ndarray, counts: np.ndarray) -> None:
+    for symbol in symbols:
+        ring, raised = _ring_and_power(symbol, order)
+        sums[ring] += raised
+        counts[ring] += 1
+
+
+@kernel
+def _strip(symbols: Complex, order: int, weights: Complex, spin: Complex, sums: Complex) -> None:
+    for b in range(len(sums)):
+        total = np.complex64(0)
+        for k in range(len(spin)):
+            ring, raised = _ring_and_power(symbols[b * len(spin) + k], order)
+            total += raised * weights[ring] * spin[k]
+        sums[b] = total

@@ -1,0 +1,47 @@
+"""Last steps on recovered symbols: far echoes, the transmitter's IQ skew, and gaps between frames."""
+
+import numpy as np
+from scipy import ndimage
+
+from analyzer.dsp.arrays import mean_power, power
+from analyzer.dsp.equalizer import correlate_stream
+from analyzer.dsp.kernel import Complex
+from analyzer.dsp.template import Template
+
+_REACH = 24
+_MAX_SYMBOLS = 12288
+_SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
+_GAP_BLOCK = 32
+_GAP_POWER = 0.33
+
+
+def cancel_neighbours(turned: Complex, corrected: Complex, template: Template, echoes: bool) -> None:
+    """Take out, in place, whatever of nearby symbols clearly shows in the template's errors.
+
+    Echoes belong to the link and leave both sets of symbols. Mirror images are the transmitter's skew, and
+    leave only ``corrected``.
+    """
+    polarizations, length = corrected.shape
+    count = min(length, _MAX_SYMBOLS)
+    inputs = np.concatenate([corrected, corrected.conj()])
+    errors = template.errors(corrected[:, :count])
+    stream = np.stack(list(inputs[:, :count]), axis=1)
+    taps = correlate_stream(stream, errors[:, _REACH : count - _REACH], 2 * _REACH + 1, 1)
+    found = power(taps) > _SIGNIFICANT * mean_power(errors)[:, None, None] / count
+    found[:, _REACH] = False
+    found[:, :, :polarizations] &= echoes
+    for output, tap, source in np.argwhere(found):
+        change = taps[output, tap, source] * inputs[source, tap : length - 2 * _REACH + tap]
+        corrected[output, _REACH:-_REACH] += change
+        if source < polarizations:
+            turned[output, _REACH:-_REACH] += change
+
+
+def outside_gaps(symbols: Complex) -> np.ndarray | None:
+    """Which symbols to keep where the transmitter went dark at times; ``None`` where it never did."""
+    count = symbols.shape[1] // _GAP_BLOCK
+    level = mean_power(symbols[:, : count * _GAP_BLOCK].reshape(len(symbols), count, _GAP_BLOCK))
+    dark = (level < _GAP_POWER).any(axis=0)
+    if not dark.any() or (dark := ndimage.binary_dilation(dark)).mean() > 0.7:
+        return None
+    return np.pad(np.repeat(~dark, _GAP_BLOCK), (0, symbols.shape[1] % _GAP_BLOCK))

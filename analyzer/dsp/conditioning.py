@@ -1,0 +1,118 @@
+"""The scope's channels: their health, their offsets, and the receiver's IQ gain and quadrature."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.capture import RAIL_NAMES
+from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.refusal import Refusal
+
+_DEAD_RMS_RATIO = 0.2  # of its partner's
+_DARK_RMS_RATIO = 0.02  # of the stronger polarization's
+
+
+@dataclass(frozen=True)
+class Conditioned:
+    """Samples of zero mean and unit total power. ``inputs`` are the rows of the capture that were kept."""
+
+    samples: Complex
+    inputs: list[int]
+    warnings: list[str]
+
+
+def condition(samples: Complex, correct_iq: bool, remove_mean: bool = True) -> Conditioned:
+    """Normalize, and make I and Q equal and orthogonal (Loewdin's symmetric orthogonalization)."""
+    rails = np.require(samples, requirements="CW").view(np.float32)
+    moments = np.array([_moments(row) for row in rails])
+    means, variances, covariances = moments[:, :2], moments[:, 2:4], moments[:, 4]
+    rms = np.sqrt(np.maximum(variances, 0))
+    if not rms.max() > 1e-6 * np.abs(means).max():
+        raise Refusal(
+            "no_signal", "input", "every channel is constant: check the light and the scope's inputs"
+        )
+    inputs = [k for k in range(len(rails)) if rms[k].max() > _DARK_RMS_RATIO * rms.max()]
+    warnings = [
+        f"{'XY'[k]}I and {'XY'[k]}Q carry nothing, so one input was analyzed"
+        for k in range(len(rails))
+        if k not in inputs
+    ]
+    result = np.empty((len(inputs), samples.shape[1]), np.complex64)
+    for row, k in zip(result, inputs, strict=True):
+        names = RAIL_NAMES[2 * k : 2 * k + 2] if len(rails) == 2 else ("I", "Q")
+        _check_pair(names, rms[k], covariances[k])
+        warnings += _clipping(names, rails[k])
+        matrix = np.eye(2)
+        if correct_iq:
+            values, vectors = np.linalg.eigh(
+                [[variances[k, 0], covariances[k]], [covariances[k], variances[k, 1]]]
+            )
+            matrix = vectors * np.sqrt(values.mean() / values) @ vectors.T
+        _transform(
+            rails[k],
+            means[k] * remove_mean,
+            matrix / math.sqrt(variances[inputs].sum()),
+            row.view(np.float32),
+        )
+    return Conditioned(result, inputs, warnings)
+
+
+def _check_pair(names: tuple[str, ...], rms: Real, covariance: float) -> None:
+    if rms.min() < _DEAD_RMS_RATIO * rms.max():
+        dead, live = names[rms.argmin()], names[rms.argmax()]
+        raise Refusal(
+            "no_signal",
+            "input",
+            f"channel {dead} is dead, or far weaker than {live}: check its cable and scale",
+        )
+    if abs(covariance) > 0.9 * rms.prod():
+        raise Refusal(
+            "no_signal",
+            "input",
+            f"{names[0]} and {names[1]} carry the same waveform: check the channel mapping",
+        )
+
+
+def _clipping(names: tuple[str, ...], rails: Real) -> list[str]:
+    """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
+    count = len(rails) // 2
+    warnings = []
+    for name, values in zip(names, np.ascontiguousarray(rails.reshape(-1, 2).T), strict=True):
+        clipped = 0
+        for extreme in (np.min, np.max):
+            at_rail = values == extreme(values)
+            piled = np.count_nonzero(at_rail)
+            if piled >= max(5, 5e-5 * count):
+                inner = values[~at_rail]
+                clipped += piled * (piled > 1.2 * np.count_nonzero(inner == extreme(inner)))
+        if clipped:
+            warnings.append(
+                f"clipping on {name}: {100 * clipped / count:.2g} % of its samples; widen its range"
+            )
+    return warnings
+
+
+@kernel
+def _moments(rails: Real) -> tuple[float, float, float, float, float]:
+    count = len(rails) // 2
+    first_i, first_q = np.float64(rails[0]), np.float64(rails[1])
+    sum_i = sum_q = sum_ii = sum_qq = sum_iq = np.float64(0)
+    for k in range(count):
+        i, q = rails[2 * k] - first_i, rails[2 * k + 1] - first_q
+        sum_i += i
+        sum_q += q
+        sum_ii += i * i
+        sum_qq += q * q
+        sum_iq += i * q
+    i, q = sum_i / count, sum_q / count
+    return first_i + i, first_q + q, sum_ii / count - i * i, sum_qq / count - q * q, sum_iq / count - i * q
+
+
+@kernel
+def _transform(rails: Real, mean: Real, matrix: Real, result: Real) -> None:
+    mean_i, mean_q, ii, iq, qq = mean[0], mean[1], matrix[0, 0], matrix[0, 1], matrix[1, 1]
+    for k in range(len(rails) // 2):
+        i, q = rails[2 * k] - mean_i, rails[2 * k + 1] - mean_q
+        result[2 * k] = ii * i + iq * q
+        result[2 * k + 1] = iq * i + qq * q

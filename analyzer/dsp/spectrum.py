@@ -1,0 +1,109 @@
+"""The power spectrum, and where in it the signal lies. Frequencies are in cycles a sample."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, ndimage
+
+from analyzer.dsp.arrays import power
+from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.refusal import Refusal
+
+_SEGMENTS = 48
+
+
+@dataclass(frozen=True)
+class Band:
+    """The signal's band.
+
+    Attributes
+    ----------
+    density
+        Power spectrum of all inputs, smoothed and rid of lines, from -0.5 up.
+    floor
+        The density outside the band.
+    centre, width
+        Between the edges, at half power. The width of a Nyquist pulse is its symbol rate.
+    """
+
+    density: Real
+    floor: float
+    centre: float
+    width: float
+
+    def density_at(self, frequency: Real) -> Real:
+        """Zero beyond what the scope could record."""
+        axis = np.arange(len(self.density)) / len(self.density) - 0.5
+        return np.interp(frequency, axis, self.density, left=0, right=0)
+
+
+def find_band(samples: Complex) -> Band:
+    band = _find_band(samples, 2048)
+    return _find_band(samples, 8192) if band.width < 0.15 else band
+
+
+def _find_band(samples: Complex, size: int) -> Band:
+    size = min(size, 1 << (samples.shape[1] // 8).bit_length() - 1)
+    raw, averages = _welch(samples, size)
+    scatter = 1 / np.sqrt(averages)
+    background = ndimage.median_filter(raw, 15, mode="wrap")
+    is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
+    lineless = np.where(is_line, background, raw)
+    broad = ndimage.gaussian_filter1d(lineless, max(size / 256, 3), mode="wrap")
+    floor = float(np.partition(broad, size // 20)[size // 20])
+    low, high = _half_power_edges(broad, floor)
+
+    # A laser's own skirts are a band too, but one that holds far more in its middle than a signal can.
+    near_peak = np.roll(raw, -int(raw.argmax()) + size // 200)[: size // 100 + 1].sum()
+    if near_peak - floor * (size // 100 + 1) > 0.8 * (raw.sum() - floor * size) > 0.1 * raw.sum():
+        raise Refusal(
+            "no_signal", "spectrum", "only an unmodulated carrier: check the modulator and its data"
+        )
+    if broad.max() < floor * (1.1 + 3 * scatter):
+        raise Refusal(
+            "no_signal", "spectrum", "only noise: check the light, and the local laser's wavelength"
+        )
+
+    density = ndimage.gaussian_filter1d(lineless, max((high - low) / 200, 0.7), mode="wrap")
+    low, high = _sharp_edges(lineless - floor, low, high) or (low, high)
+    return Band(density, floor, (low + high) / 2 / size - 0.5, (high - low) / size)
+
+
+def _welch(samples: Complex, size: int) -> tuple[Real, int]:
+    count = samples.shape[1] // size
+    segments = samples[:, : count * size].reshape(len(samples), count, size)[:, :: max(1, count // _SEGMENTS)]
+    spectra = fft.fft(segments * np.hanning(size).astype(np.float32), overwrite_x=True).reshape(-1, size)
+    return fft.fftshift(power(spectra).mean(axis=0)).astype(float) + 1e-12, segments.shape[1]
+
+
+def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
+    """Of the band nearest to zero frequency among the strong ones; neighbouring channels are left out."""
+    size = len(density)
+    labels, _ = ndimage.label(density > (density.max() + floor) / 2 * (1 - 1e-9))
+    nearness = np.exp(-8 * np.linspace(-0.5, 0.5, size) ** 2)
+    chosen = np.flatnonzero(labels == 1 + np.bincount(labels, density * nearness)[1:].argmax())
+    # Noise and ripple lift the maximum, so go by the level of the band's top.
+    labels, _ = ndimage.label(density > (np.percentile(density[chosen], 75) + floor) / 2 * (1 - 1e-9))
+    chosen = np.flatnonzero(labels == labels[chosen[density[chosen].argmax()]])
+    return chosen[0] - 0.5, chosen[-1] + 0.5
+
+
+def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] | None:
+    """Steep edges, which stay where they are when a receiver's roll-off tilts the band."""
+    width = high - low
+    smooth = ndimage.gaussian_filter1d(density, max(width / 70, 1), mode="nearest")
+    slope = np.gradient(smooth)
+    reach = max(round(0.06 * width), 2)
+    edges = []
+    for edge, inward in ((low, 1), (high, -1)):
+        ends = sorted((edge + inward * 0.1 * width, edge - inward * 0.5 * width))
+        candidates = np.arange(max(int(ends[0]), reach), min(int(ends[1]), len(smooth) - reach))
+        if not len(candidates):
+            return None
+        steepest = candidates[np.argmax(inward * slope[candidates])]
+        inside, outside = smooth[steepest + inward * reach], smooth[steepest - inward * reach]
+        if outside > 0.3 * inside:
+            return None
+        across = smooth[steepest - reach : steepest + reach + 1]
+        edges.append(steepest + inward * (reach + 0.5 - np.count_nonzero(across > (inside + outside) / 2)))
+    return edges[0], edges[1]

@@ -1,0 +1,68 @@
+"""Symbol timing from the clock line in the signal's power (Oerder and Meyr, IEEE Trans. Commun., 1988).
+
+DGD of half a symbol empties the line in the total power, so all four Stokes parameters are used.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.dsp.arrays import power, tone
+from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.smoothing import follow_angle, strongest_tone
+
+_BLOCK_SYMBOLS = 256
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Where in the stream each half symbol lies, and the symbols a sample."""
+
+    positions: Real
+    rate: float
+
+
+def recover_timing(
+    stream: Complex, rate: float, first_symbol: int, last_symbol: int, has_line: bool
+) -> Timing:
+    """Without a clock line, as with a roll-off of zero, ``rate`` is taken as exact."""
+    block = round(min(_BLOCK_SYMBOLS, (last_symbol - first_symbol) / 16) / rate)
+    start = round(first_symbol / rate)
+    count = (round(last_symbol / rate) - start) // block
+    centres = start + block * (np.arange(count) + 0.5) - 0.5
+    symbols = rate * centres
+    if has_line:
+        reference = tone(-rate, block)
+        reference -= reference.mean()
+        lines = np.zeros((len(stream) ** 2, count), np.complex64)
+        _clock_lines(stream.view(np.float32), start, reference.real.copy(), reference.imag.copy(), lines)
+        lines *= tone(-rate * block, count) * np.complex64(np.exp(-2j * np.pi * rate * start))
+        drift, lines = strongest_tone(lines)
+        mean = lines.mean(axis=1)
+        angle, _ = follow_angle(mean.conj() @ lines)
+        # Where DGD leaves the total power a line, its peak is the middle of the eye.
+        eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
+        symbols = symbols + drift * np.arange(count) + (angle + eye) / (2 * np.pi)
+    rate = float(np.polyfit(centres - centres.mean(), symbols, 1)[0])
+    halves = np.arange(first_symbol + 1, last_symbol - 1, 0.5)
+    return Timing(halves / rate + np.interp(halves, symbols, centres - symbols / rate), rate)
+
+
+@kernel
+def _clock_lines(rails: Real, start: int, cosine: Real, sine: Real, lines: Complex) -> None:
+    block = len(cosine)
+    stokes = np.zeros((4, block), np.float32)
+    for b in range(lines.shape[1]):
+        x, y = rails[0, 2 * (start + b * block) :], rails[-1, 2 * (start + b * block) :]
+        for k in range(block):
+            xr, xi, yr, yi = x[2 * k], x[2 * k + 1], y[2 * k], y[2 * k + 1]
+            stokes[0, k] = xr * xr + xi * xi + yr * yr + yi * yi
+            stokes[1, k] = xr * xr + xi * xi - yr * yr - yi * yi
+            stokes[2, k] = np.float32(2) * (xr * yr + xi * yi)
+            stokes[3, k] = np.float32(2) * (xi * yr - xr * yi)
+        for s in range(len(lines)):
+            real = imag = np.float32(0)
+            for k in range(block):
+                real += stokes[s, k] * cosine[k]
+                imag += stokes[s, k] * sine[k]
+            lines[s, b] = complex(real, imag)

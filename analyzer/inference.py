@@ -1,0 +1,52 @@
+"""The shipped networks, run by ONNX Runtime."""
+
+import hashlib
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from analyzer.dsp.kernel import Real
+from analyzer.errors import InputError
+
+#: By path, since a lab's own `models` module would shadow the package.
+MODELS_FOLDER = Path(__file__).resolve().parent.parent / "models"
+CARD_FORMAT_VERSION = 1
+UNKNOWN = "unknown"
+
+
+class Network:
+    """An ONNX file and the JSON card beside it, which names its classes."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            weights = path.read_bytes()
+            self.card = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+        except (OSError, ValueError) as error:
+            raise InputError(f"cannot load the network {path.name} with its card: {error}") from None
+        if self.card.get("format_version") != CARD_FORMAT_VERSION:
+            raise InputError(f"the card of {path.name} has a format version that this release does not know")
+        if self.card.get("sha256") != hashlib.sha256(weights).hexdigest():
+            raise InputError(f"{path.name} is damaged, or does not belong to its card")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # these networks are done before a pool of threads wakes
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    def run(self, view: Real, symbol_count: int) -> dict[str, dict[str, float]]:
+        """Each output, by class: ``snr_db`` should the signal be of that format, and perhaps ``probability``."""
+        inputs = {
+            "view": np.ascontiguousarray(view[None], np.float32),
+            "symbol_count": np.float32([symbol_count]),
+        }
+        names = [each.name for each in self._session.get_outputs()]
+        return {
+            name: dict(zip(self.card["classes"], values[0].tolist(), strict=False))
+            for name, values in zip(names, self._session.run(names, inputs), strict=True)
+        }
+
+
+@cache
+def shipped(name: str) -> Network:
+    return Network(MODELS_FOLDER / f"{name}.onnx")
