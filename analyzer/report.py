@@ -43,6 +43,11 @@ class Report:
     transmitter: dict[str, list[float | None]] | None = None
     warnings: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        for name, value in list(vars(self).items()):
+            if hasattr(value, "item"):  # a numpy scalar, which JSON may not take
+                object.__setattr__(self, name, value.item())
+
     def __getitem__(self, key: str) -> Any:
         return vars(self)[key]
 
