@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 
 from analyzer.errors import InstrumentError
 from analyzer.instruments import Backend, InstrumentSetup, Role, SetupError, plugins
@@ -12,6 +13,10 @@ _NAMES = {"scope": "a scope", "osa": "a spectrum analyzer", "attenuator": "an at
 
 
 def open_instrument(role: Role, setup: InstrumentSetup) -> VisaInstrument:
+    if "::" not in setup.address:
+        setup = replace(
+            setup, address=f"TCPIP::{setup.address}::{'10001::SOCKET' if role == 'osa' else 'INSTR'}"
+        )
     loaded, remark = plugins()
     drivers = [each for each in loaded if isinstance(each, type) and issubclass(each, VisaInstrument)]
     drivers.sort(key=lambda each: each.__module__.startswith("drivers."))  # a lab's own driver wins
@@ -55,8 +60,7 @@ def _identify(setup: InstrumentSetup, drivers: list[type[VisaInstrument]]) -> tu
 
 
 def _log_in(setup: InstrumentSetup, way: type[VisaInstrument]) -> tuple[Connection, str]:
-    address = setup.address if "::" in setup.address else f"TCPIP::{setup.address}::INSTR"
-    visa = Connection(address, str(setup.options.get("visa_library", "")))
+    visa = Connection(setup.address, str(setup.options.get("visa_library", "")))
     try:
         way.log_in(visa, setup.options)
         return visa, visa.identify()
@@ -65,5 +69,5 @@ def _log_in(setup: InstrumentSetup, way: type[VisaInstrument]) -> tuple[Connecti
         raise
 
 
-#: A VISA resource name, or a bare IPv4 address, which means VXI-11.
+#: A VISA resource name, or a bare IPv4 address: VXI-11, or for an OSA the Yokogawa's socket.
 BACKEND = Backend(r"(TCPIP|USB|GPIB|ASRL|VICP)[^:]*::.+|\d{1,3}(\.\d{1,3}){3}", open_instrument)

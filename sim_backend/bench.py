@@ -1,7 +1,6 @@
 """A simulated scope, spectrum analyzer and attenuator, which share one link that can be changed."""
 
 import math
-import re
 import threading
 import time
 import weakref
@@ -15,7 +14,7 @@ from scipy.ndimage import gaussian_filter1d
 from analyzer.capture import Capture
 from analyzer.errors import InputError, InstrumentError
 from analyzer.instruments import Backend, InstrumentSetup, OsaTrace, Role
-from analyzer.units import from_db
+from analyzer.units import from_db, parse_hz
 from sim_backend.devices import optical_filter
 from sim_backend.link import PRESETS, Link, preset
 from sim_backend.simulate import RMS_V, WAVELENGTH_M, optical_psd, simulate
@@ -174,20 +173,23 @@ class SimulatedAttenuator(_Simulated):
         super().close()
 
 
+def typed_value(name: str, text: str) -> Any:
+    """The value of a link's field from its text; `Link.changed` checks the name and the range."""
+    kind = str(Link.__annotations__.get(name, str))
+    if "None" in kind and text.lower() == "none":
+        return None
+    try:
+        if name.endswith("_hz"):
+            return parse_hz(text)
+        return int(text) if "int" in kind else float(text) if "float" in kind else text.lower()
+    except ValueError:
+        raise InputError(f"cannot read {text!r} as a value of {name}") from None
+
+
 def link_changes(text: str) -> dict[str, Any]:
-    """Link settings typed as ``format=QPSK,osnr_db=18,adc_bits=none``."""
-    changes: dict[str, Any] = {}
-    for item in filter(None, re.split(r"\s*,\s*", text.strip())):
-        name, _, value = (part.strip() for part in item.partition("="))
-        kind = str(Link.__annotations__.get(name, str))
-        try:
-            if value.lower() == "none" and "None" in kind:
-                changes[name] = None
-            else:
-                changes[name] = value if "str" in kind else int(value) if "int" in kind else float(value)
-        except ValueError:
-            raise InputError(f"cannot read {item!r}: write it like osnr_db=18 or symbol_count=8192") from None
-    return changes
+    """Link settings typed as ``format=QPSK,symbol_rate_hz=28G,adc_bits=none``."""
+    pairs = [item.partition("=")[::2] for item in text.split(",") if item.strip()]
+    return {name.strip(): typed_value(name.strip(), value.strip()) for name, value in pairs}
 
 
 def described_link(text: str) -> Link:

@@ -72,6 +72,7 @@ def monitor(
     from analyzer.monitor.limits import Limits
     from analyzer.monitor.recorder import Recorder
     from analyzer.monitor.sources import open_source
+    from analyzer.replay import Replay
 
     with plain_errors():
         described = BenchFile.load(bench).with_channels(channels)
@@ -100,7 +101,7 @@ def monitor(
         about["options"] = json.loads(json.dumps(options, default=str))
         recorder = stack.enter_context(Recorder(record, keep.value, budget_bytes, about)) if record else None
         live = Monitor(scope, inspector, osa=spectrum, limits=limits, recorder=recorder, count=count)
-        stack.enter_context(live).subscribe(partial(_show, as_json))
+        stack.enter_context(live).subscribe(partial(_show, as_json, isinstance(scope, Replay)))
         if serve or listen:
             note(f"serving on {stack.enter_context(closing(remote.serve(live, host, port))).address}")
         if not as_json:
@@ -120,7 +121,7 @@ def _watch(live: "Monitor", gives_up: bool) -> None:
             raise InstrumentError(f"no reading in {FIRST_READING_S:g} s: {live.gap}")
 
 
-def _show(as_json: bool, item: "Reading | Event") -> None:
+def _show(as_json: bool, names_source: bool, item: "Reading | Event") -> None:
     from analyzer.monitor.readings import Event
 
     clock = item.time.astimezone().strftime("%H:%M:%S")
@@ -132,10 +133,10 @@ def _show(as_json: bool, item: "Reading | Event") -> None:
     elif as_json:
         typer.echo(json.dumps(item.to_dict()))
     else:
+        source = f"{printable(item.report.source or '')}  " if names_source else ""
         alarm = f"  ALARM: {', '.join(item.alarms)}" if item.alarms else ""
-        typer.secho(
-            f"{clock} {item.number:>5}  {summary_line(item.report)}{alarm}", fg="red" if alarm else None
-        )
+        line = f"{clock} {item.number:>5}  {source}{summary_line(item.report)}{alarm}"
+        typer.secho(line, fg="red" if alarm else None)
 
 
 def _limits_table(

@@ -139,7 +139,7 @@ class Calibration:
 
     def apply(self, report: Report, capture: Capture) -> Report:
         """The report with a calibrated OSNR, or as it was with a warning that says why not."""
-        if report.status != "ok" or report.additive_snr_db is None:
+        if report.status != "ok" or report.additive_snr_db is None or report.osnr_basis == "model":
             return report
         if report.symbol_rate_hz is None:
             return _warned(report, "the calibration was not applied: the symbol rate is not known")

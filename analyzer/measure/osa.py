@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 from scipy.constants import speed_of_light
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
 from scipy.signal import find_peaks
 
 from analyzer.instruments import OsaTrace
@@ -18,7 +18,7 @@ from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
 from analyzer.units import from_db, to_db
 
 MAX_CHANNEL_NM = 2.0
-MAX_OSNR_DB = 45.0  # beyond it, the floor is the analyzer's stray light or a filter's stop band
+MAX_OSNR_DB = 42.0  # beyond it, the floor is the analyzer's stray light or a filter's stop band
 FLOOR_FLATNESS = 0.012  # 0.05 dB
 FILTERED = "a filter has cut the noise beside the signal, so measure ahead of it"
 
@@ -59,7 +59,7 @@ def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
     wavelength_nm, step_nm = np.linspace(first_nm, last_nm, len(trace.power_mw), retstep=True)
     power = np.interp(wavelength_nm, trace.wavelength_nm, trace.power_mw)
     resolution = max((trace.resolution_nm or 0.0) / step_nm, 1.0)
-    smooth = np.maximum(uniform_filter1d(power, 2 * round(resolution / 2) + 1), 1e-12 * power.max())
+    smooth = np.maximum(uniform_filter1d(power, 2 * round(resolution / 5) + 1), 1e-12 * power.max())
     centre_nm = None
     try:
         centre, width, reach = _find_channel(wavelength_nm, smooth, channel_nm or trace.channel_nm)
@@ -70,7 +70,7 @@ def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
             raise _Hidden("too few points fall on the signal: narrow the span, or take more points")
         sides = np.stack([power[centre::-1][:reach], power[centre:][:reach]])
         edge, noise = _find_floor(sides, width, resolution)
-        _refuse_shoulder(smooth[centre:][:edge], smooth[centre::-1][:edge], noise, width)
+        _check_shape(smooth[centre:][:edge] / noise, smooth[centre::-1][:edge] / noise, width)
         excess = np.sum(power[centre - edge + 1 : centre + edge] - noise)
         reference_nm = REFERENCE_BANDWIDTH_HZ * centre_nm**2 / speed_of_light * 1e-9
         osnr = float(excess * step_nm / (noise * reference_nm))
@@ -117,39 +117,57 @@ def _find_floor(sides: NDArray[np.float64], width: int, resolution: float) -> tu
     """How far out the skirts have ended, and the noise interpolated to the centre.
 
     ``sides`` runs outwards from the centre on both sides. Their mean is the linear interpolation, so
-    a tilted floor is flat in it. The nearest flat stretch is taken, before the floor can curve.
+    a tilted floor is flat in it. The first flat stretch is followed a little, as skirts fade slowly.
     """
     folded = sides.mean(axis=0)
+    flat: list[slice] = []
+    scatter = 0.0
     for start in range(width // 2 + 1, len(folded), max(width // 16, 1)):
         wanted = max(width, start // 2, 8)
         stretch = folded[start : start + wanted]
-        if len(stretch) < max(wanted / 3, resolution, 8):
+        if len(stretch) < max(wanted / 3, resolution, 8) or (flat and start > 2 * flat[0].start):
             break
         quarters = np.array([part.mean() for part in np.array_split(stretch, 4)])
-        scatter = np.sqrt(np.mean(np.diff(stretch, 2) ** 2) / 6)
+        spread = np.sqrt(np.mean(np.diff(stretch, 2) ** 2) / 6)
         allowed = FLOOR_FLATNESS * stretch.mean() * len(stretch) / wanted
-        if np.ptp(quarters) > allowed + 3 * scatter / np.sqrt(len(stretch) / 4):
-            continue
-        if stretch.min() <= 0 or scatter > 0.1 * stretch.mean():
-            raise _Hidden(f"the floor is the analyzer's own noise: raise its sensitivity, unless {FILTERED}")
-        outer = sides[:, start + len(stretch) // 2 : start + len(stretch)].mean(axis=1)
-        if outer.max() > from_db(1.5) * outer.min():
-            raise _Hidden(f"the noise differs on the two sides: a neighbour is in the way, or {FILTERED}")
-        return start + len(stretch), float(outer.mean())
-    raise _Hidden(f"no flat noise floor beside the signal: widen the span, unless {FILTERED}")
+        if np.ptp(quarters) <= allowed + 3 * spread / np.sqrt(len(stretch) / 4):
+            flat.append(slice(start, start + len(stretch)))
+            scatter = spread
+        elif flat:
+            break
+    if not flat:
+        raise _Hidden(f"no flat noise floor beside the signal: widen the span, unless {FILTERED}")
+    floor = flat[-1]
+    if folded[floor].min() <= 0 or scatter > 0.1 * folded[floor].mean():
+        raise _Hidden(f"the floor is the analyzer's own noise: raise its sensitivity, unless {FILTERED}")
+    levels = sides[:, floor].mean(axis=1)
+    if levels.max() > from_db(1.5) * levels.min():
+        raise _Hidden(f"the noise differs on the two sides: a neighbour is in the way, or {FILTERED}")
+    return floor.stop, float(levels.mean())
 
 
-def _refuse_shoulder(right: NDArray[np.float64], left: NDArray[np.float64], noise: float, width: int) -> None:
-    """A filter leaves the noise in its pass band as a ledge between the signal's edge and the floor."""
-    level_db = 10 * np.log10((right + left) / 2 / noise)
-    top_db = np.median(level_db[: max(width // 4, 1)])
-    # Side lobes make ledges too, but only beside a rounded main lobe; there a ledge must be long.
-    square = np.argmax(level_db < top_db - 10) < 0.7 * width
-    length = max(width // 10 if square else width // 2, 2)
-    fall_db = np.abs(level_db[:-length] - level_db[length:])
-    between = (level_db[length:] > 5) & (level_db[:-length] < top_db - 5)
-    ledges = np.flatnonzero(between & (fall_db < (1.5 if square else 0.2)))
-    if not square:
-        ledges = np.array([at for at in ledges if np.ptp(level_db[at : at + length]) < 0.3])
+def _check_shape(right: NDArray[np.float64], left: NDArray[np.float64], width: int) -> None:
+    """One channel with nothing under it falls from its top to the floor in one step, alike on both sides."""
+    level_db = 10 * np.log10((right + left) / 2)
+    signal = (right + left) / 2 - 1
+    top_db = level_db[: width // 2 + 1].max()
+    dips, _ = find_peaks(-level_db, prominence=0.5)
+    is_lopsided = np.abs(right - left).sum() > (0.08 + 2 / width) * 2 * signal.sum()
+    if is_lopsided or any(signal[dip:].max() > max(from_db(-9) * signal.max(), 0.25) for dip in dips):
+        raise _Hidden("the peak seems to be several channels, with no floor between them")
+
+    # A filter leaves the noise in its pass band as a ledge, with a second step down beyond it.
+    span = max(width // 12, 1)
+    fall_db = level_db[:-span] - level_db[span:]
+    height_db = (level_db[:-span] + level_db[span:]) / 2
+    ledges, found = find_peaks(-fall_db, prominence=0.1)
+    is_step = found["prominences"] > 0.1 * fall_db[ledges] + 0.05 * fall_db.max()
+    ledges = ledges[is_step & (height_db[ledges] > 3) & (height_db[ledges] < top_db - 1.5)]
+    if np.interp(width / 3, np.arange(len(signal)), signal) < 0.8 * signal[: width // 8 + 1].mean():
+        # A rounded top has side lobes, which look like ledges, but lie 13 dB down and are short.
+        length = max(2 * width // 3, 2)
+        ripple_db = maximum_filter1d(height_db, length) - minimum_filter1d(height_db, length)
+        is_long = np.any((ripple_db < 0.7) & (height_db > 3) & (height_db < top_db - 1.5))
+        ledges = ledges[is_long | (signal[ledges + span // 2] > from_db(-11) * signal.max())]
     if ledges.size:
         raise _Hidden(f"the signal stands on a ledge of noise above the floor: it seems that {FILTERED}")

@@ -16,6 +16,7 @@ FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
 
 Options = TypeVar("Options")
+_BACKSLASH = "write a Windows path in single quotes"
 _KINDS = {str: "text in quotes", int: "a whole number", float: "a number", dict: "a table"}
 
 
@@ -72,6 +73,8 @@ class BenchFile:
             if tables.get("version", FORMAT_VERSION) != FORMAT_VERSION:
                 raise InputError(f"this constel reads bench files of version {FORMAT_VERSION} only")
             if isinstance(tables.get("calibration"), str):
+                if not tables["calibration"].isprintable():  # as from C:\temp
+                    raise InputError(_BACKSLASH)
                 tables["calibration"] = str(path.parent / tables["calibration"])
             return read_options(cls, tables, "the bench file")
         except OSError as error:
@@ -79,7 +82,7 @@ class BenchFile:
         except UnicodeDecodeError:
             raise InputError(f"{path}: not UTF-8 text: save it as UTF-8") from None
         except tomllib.TOMLDecodeError as error:
-            hint = "; write a Windows path in single quotes" if "\\" in str(error) else ""
+            hint = f"; {_BACKSLASH}" if "\\" in str(error) or "hex value" in str(error) else ""
             raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None

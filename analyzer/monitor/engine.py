@@ -226,7 +226,7 @@ class Monitor:
         except Exception as error:  # one capture must not end a night's run
             self.unusable += 1
             return self._note_gap(f"{attempt.outcome.source}: {_words(error)}", attempt.time)
-        reading = self._reading(analysis.report, attempt)
+        reading = self._reading(_with_clipping(analysis.report, attempt.outcome), attempt)
         for event in self._events_before(reading):
             self._emit(event)
         notice = self._recorder.add_reading(reading, attempt.outcome) if self._recorder else None
@@ -274,6 +274,15 @@ class Monitor:
             self._recorder.add_event(event)
         for listener in self._listeners:
             listener(event)
+
+
+def _with_clipping(report: Report, capture: Capture) -> Report:
+    """The driver's count of samples at the rails, where taking out skew has hidden them from the analysis."""
+    fraction = capture.metadata.get("clipped_fraction", 0)
+    if fraction < 2e-4 or any("clipping" in each for each in report.warnings):
+        return report
+    warning = f"clipping: {100 * fraction:.2g} % of one channel's samples; widen the scope's range"
+    return replace(report, warnings=[*report.warnings, warning])
 
 
 def _fail(futures: list[Future[Reading]], error: Exception) -> None:

@@ -90,6 +90,7 @@ class Recorder:
         # With a write-ahead log, someone reading the recording never holds up the writer.
         self._ask("PRAGMA journal_mode = WAL")
         self._database.execute("PRAGMA synchronous = NORMAL")
+        self._database.execute("PRAGMA wal_autocheckpoint = 100")  # pages: the log is part of the budget
 
     def _ask(self, query: str) -> Any:
         return self._database.execute(query).fetchone()[0]
@@ -163,8 +164,7 @@ class Recorder:
         self._link(row, f"{_name(row)}.sigmf-meta")
 
     def _make_room(self, size_bytes: int, is_near_alarm: bool) -> bool:
-        database_bytes = sum(each.stat().st_size for each in self.folder.glob(f"{DATABASE}*"))
-        over_budget = self._capture_bytes + database_bytes + size_bytes - self._budget_bytes
+        over_budget = self._capture_bytes + self._database_bytes() + size_bytes - self._budget_bytes
         wanted = max(over_budget, RESERVE_BYTES + size_bytes - shutil.disk_usage(self.folder).free)
         victims = []
         for sizes in (self._ordinary, self._near_alarm) if is_near_alarm else (self._ordinary,):
@@ -181,6 +181,9 @@ class Recorder:
             self._capture_bytes -= sizes.pop(row)
             self._unlink(row)
         return True
+
+    def _database_bytes(self) -> int:
+        return sum(each.stat().st_size for each in self.folder.glob(f"{DATABASE}*"))
 
     def _link(self, row: int, name: str | None) -> None:
         with self._recording():

@@ -1,5 +1,6 @@
 import logging
 import traceback
+from contextlib import closing
 
 import pytest
 
@@ -7,8 +8,13 @@ from analyzer.errors import InstrumentError
 from analyzer.instruments import SetupError
 from analyzer.measure.osa import sweep_osnr
 from sim_backend.emulators.faults import OTHER_QUIRKS
+from sim_backend.emulators.wires import Vxi11
 
 PASSWORD = "hunter2"
+
+
+def shown(device):
+    return {key: device.show(value) for key, value in device.settings.items()}
 
 
 @pytest.mark.parametrize("quirks", [None, OTHER_QUIRKS])
@@ -18,7 +24,7 @@ def test_the_attenuator_moves_the_osas_osnr_and_all_is_restored(analysis, quirks
     rack.osa.speaks_scpi = False
     rack.osa.settings["UNIT:X"] = 1
     rack.attenuator.settings.update({"INPut:OFFSet": 2.0, "OUTPut:POWer:CONTRol": True})
-    before = dict(rack.osa.settings), dict(rack.attenuator.settings)
+    before = shown(rack.osa), shown(rack.attenuator)
     osa = open_instrument(rack, "osa", analysis=analysis, resolution_nm=0.05, span_nm=4, sensitivity="HIGH1")
     attenuator = open_instrument(rack, "attenuator")
     trace = osa.sweep()
@@ -28,9 +34,7 @@ def test_the_attenuator_moves_the_osas_osnr_and_all_is_restored(analysis, quirks
     assert sweep_osnr(osa.sweep()).osnr_db == pytest.approx(19, abs=0.1)
     osa.close()
     attenuator.close()
-    assert (rack.osa.settings, rack.attenuator.settings) == tuple(
-        pytest.approx(each, abs=0, rel=1e-9) for each in before
-    )
+    assert (shown(rack.osa), shown(rack.attenuator)) == before
     assert rack.bench.attenuation_db == 0
 
 
@@ -51,6 +55,11 @@ def test_a_stored_trace_is_neither_overwritten_nor_read_as_new(rack, open_instru
     assert all(rack.osa.traces[name] is trace for name, trace in stored.items())
     osa.close()
     assert rack.osa.settings["TRACe:ATTRibute:TRA"] == 1
+
+
+def test_over_vxi11_there_is_no_log_in(rack, stack, open_instrument):
+    rack.addresses["osa_vxi11"] = stack.enter_context(closing(Vxi11(rack.osa))).address
+    assert sweep_osnr(open_instrument(rack, "osa_vxi11").sweep()).osnr_db == pytest.approx(24, abs=0.1)
 
 
 def test_a_repeating_sweep_is_started_again(rack, open_instrument):

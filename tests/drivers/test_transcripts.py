@@ -75,12 +75,12 @@ def test_tektronix_scaling(scripted):
     fields = ";:".join(f"WFMOutpre:{name}?" for name in names)
     visa = scripted(
         (
-            f"DATa:SOUrce CH3;:DATa:ENCdg SRIbinary;:WFMOutpre:BYT_Nr 2;:DATa:STARt 1;:DATa:STOP 99;:{fields}",
+            f"DATa:SOUrce CH3;:DATa:ENCdg SRIbinary;:WFMOutpre:BYT_Nr 2;:DATa:STARt 1;:DATa:STOP 9;:{fields}",
             b"3;80.0E-12;12.187500E-12;2500;15.6250E-6;640.0E+0;2.0000E-3\n",
         ),
         ("CURVe?", b"#16\x00\x19\x0a\x0a\x00\xe7\n"),  # 6400, 2570 and -6400, low byte first
     )
-    waveform = Tektronix5And6(visa, "", {}).read(visa, 3, 99)
+    waveform = Tektronix5And6(visa, "", {}).read(visa, 3, 9)
     np.testing.assert_allclose(waveform.volts(), [0.092, 0.03215625, -0.108], rtol=1e-6)
     assert waveform.sample_interval_s == 80e-12
     assert waveform.start_s == pytest.approx(-199.9878125e-9, rel=1e-9, abs=0)
