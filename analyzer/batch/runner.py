@@ -13,8 +13,6 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from analyzer.batch.job import Job, Outcome
 from analyzer.errors import ConstelError
 
@@ -63,7 +61,6 @@ def _work(job: Job) -> list[Outcome]:
 
 def _start_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback
-    threadpool_limits(1)
     parent = multiprocessing.parent_process()
 
     def follow_parent() -> None:

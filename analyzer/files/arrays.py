@@ -39,7 +39,7 @@ def mapped(
 
     def take(index: Any) -> NDArray[Any]:
         # Mapped afresh each time: the pages of a lasting map would add up to the whole file.
-        return np.array(np.memmap(file, dtype, "r", offset, shape, "F" if fortran else "C")[index])
+        return np.asarray(np.memmap(file, dtype, "r", offset, shape, "F" if fortran else "C")[index])
 
     return StoredArray(shape, dtype, take)
 

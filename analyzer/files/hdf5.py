@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analyzer.errors import InputError
-from analyzer.files.arrays import IN_MEMORY_BYTES, StoredArray, set_aside
+from analyzer.files.arrays import StoredArray, mapped, set_aside
 from analyzer.files.channel import Contents, check_size, header_text
 from analyzer.files.naming import natural_key
 from analyzer.files.variables import from_variables, infiniium_channel
@@ -68,8 +68,11 @@ def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
         whole = dataset.id.get_storage_size() >= dataset.nbytes
     if not whole:  # HDF5 would fill the gap with zeros
         raise InputError(f"{name} claims more data than the file holds: it was not written to its end")
-    if dataset.compression and np.prod(dataset.chunks) * dataset.dtype.itemsize > IN_MEMORY_BYTES / 8:
-        return set_aside(dataset[()])  # every block would unpack the whole chunk again
+    offset = dataset.id.get_offset()
+    if offset is not None and dataset.dtype.kind in "iufc":
+        return mapped(path, dataset.dtype, dataset.shape, offset, False)
+    if dataset.compression and np.prod(dataset.chunks) > 2**18:
+        return set_aside(dataset[()])  # or else every block would unpack a large chunk again
 
     def take(index: Any) -> NDArray[Any]:
         with h5py.File(path, "r") as file:

@@ -17,7 +17,7 @@ from analyzer.files.naming import file_tag, siblings
 BLOCK_SAMPLES = 2**20
 MAX_UNCUT_SAMPLES = 2**22
 MAX_READ_SAMPLES = 2**28
-_CACHED_SAMPLES = 2**15
+_CACHED_SAMPLES = 2**18
 
 
 @dataclass(frozen=True)
@@ -88,14 +88,15 @@ class Record:
             raise InputError(f"the record is too short: {length} samples")
         rails = list(field) if is_complex else [rail for row in field for rail in (row.real, row.imag)]
         with np.errstate(over="ignore", invalid="ignore"):  # the capture reports infinite values
-            for rail, channel in zip(rails, self.channels, strict=False):
-                codes = channel.load(piece.frame, piece.start, piece.stop)
-                if channel.gain == 1 and channel.offset == 0:
-                    rail[:] = codes
-                    continue
-                for at in range(0, length, _CACHED_SAMPLES):
-                    volts = np.multiply(codes[at : at + _CACHED_SAMPLES], channel.gain, dtype=np.float32)
-                    np.add(volts, channel.offset, out=rail[at : at + _CACHED_SAMPLES])
+            # A piece at a time, so that codes and volts never leave the processor's cache.
+            for at in range(0, length, _CACHED_SAMPLES):
+                start, stop = piece.start + at, min(piece.start + at + _CACHED_SAMPLES, piece.stop)
+                for rail, channel in zip(rails, self.channels, strict=False):
+                    volts = channel.load(piece.frame, start, stop)
+                    if channel.gain != 1 or channel.offset:
+                        volts = np.multiply(volts, channel.gain, dtype=np.float32)
+                        volts += channel.offset
+                    rail[at : at + _CACHED_SAMPLES] = volts
         return field
 
 

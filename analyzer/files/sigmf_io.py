@@ -12,6 +12,7 @@ from sigmf import SigMFFile, sigmffile
 
 from analyzer.capture import Capture
 from analyzer.errors import InputError
+from analyzer.files.arrays import mapped
 from analyzer.files.channel import Channel, Contents, check_size, naming
 from analyzer.files.record import read
 
@@ -68,16 +69,24 @@ def read_recording(path: Path) -> Contents:
         raise InputError(f"the data are truncated: {count} of {fields['constel:sample_count']} samples")
     if "core:sha512" in fields:  # the only sign of a file that was cut between two samples
         try:
-            recording.calculate_hash()
+            sigmffile.fromfile(str(path))
         except sigmffile.SigMFFileError:
             raise InputError("the data do not match their checksum: they are truncated or damaged") from None
     frames = _frames(recording.get_captures(), count)
     length = count // frames
+    stored = None
+    if (
+        recording.data_file and fields["core:datatype"] == "cf32_le"
+    ):  # needs none of the library's conversions
+        shape = (count, recording.num_channels)
+        stored = mapped(recording.data_file, np.dtype("<c8"), shape, recording.data_offset, False)
 
     def channel(number: int) -> Channel:
         def load(frame: int, start: int, stop: int) -> NDArray[Any]:
-            samples = recording.read_samples(frame * length + start, stop - start)
-            return samples.reshape(stop - start, -1)[:, number]
+            start, stop = frame * length + start, frame * length + stop
+            if stored:
+                return stored[start:stop, number]
+            return recording.read_samples(start, stop - start).reshape(stop - start, -1)[:, number]
 
         return Channel(f"samples:{number + 1}", length, load, frames, variable="samples")
 

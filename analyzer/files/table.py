@@ -55,6 +55,11 @@ def number(cell: str) -> float | None:
     return float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else None
 
 
+def is_comment(row: Sequence[str]) -> bool:
+    """A spreadsheet's ``#N/A`` or ``#DIV/0!`` is none."""
+    return re.match(r"#+\s|#$|#[A-Z]?[a-z]", row[0]) is not None
+
+
 def check_last_number(ending: str, cells: Sequence[str]) -> None:
     """Refuse a file with no final line break whose last number is written shorter than all those above."""
     if ending.endswith(("\r", "\n")) or len(cells) < 8:
@@ -116,7 +121,7 @@ def _rows(
             raise InputError(f"line {header_at + 1}: two columns are named {column}")
     rows = []
     for line, cells in enumerate(body, header_at + 2):
-        if not cells or cells[0].startswith("#") or cells == header:
+        if not cells or is_comment(cells) or cells == header:
             continue
         if len(cells) > len(header):
             raise InputError(

@@ -38,22 +38,30 @@ def read_text(path: Path) -> Contents:
         raise InputError(f"wrong shape: it has {len(layout.columns)} columns, where each row is one sample")
     settings, names = _settings(layout), _names(layout)
     table = read_numbers(path, layout)
+    headers = [_header_at(settings, place) for place in layout.columns]
+    columns = [
+        _column(table, index, name or f"column:{index + 1}", headers[index])
+        for index, name in enumerate(names)
+    ]
+    axes = [
+        at
+        for at, column in enumerate(columns)
+        if (at % 2 == 0 if layout.is_beside else is_time(column, column.name))
+    ]
+    if len(axes) == len(columns):  # such as a slow ramp, which climbs as times do
+        axes = axes[:1] if len(columns) > 1 else []
     channels: list[Channel] = []
     doubts: list[str] = []
-    times: Channel | None = None
     fits: dict[Any, Timebase] = {}
-    for index, (place, name) in enumerate(zip(layout.columns, names, strict=True)):
-        header = _header_at(settings, place)
-        column = _column(table, index, name or f"column:{index + 1}", header)
-        may_be_axis = not channels or place - 1 not in layout.columns or name.lower() == "time"
-        is_axis = index % 2 == 0 if layout.is_beside else may_be_axis and is_time(column, name)
-        if is_axis and index + 1 < len(names):
-            times = column
+    for index, (column, header) in enumerate(zip(columns, headers, strict=True)):
+        if index in axes:
             continue
+        axis = max((at for at in axes if at < index), default=axes[0] if axes else None)
+        times = None if axis is None else columns[axis]
         fault = stated.stated_fault(header) or _name_fault(column.name) or axis_name_fault(times)
         timebase = stated.stated_timebase(header) or Timebase()
         if times and fault in (None, ENVELOPE):
-            key = (id(times.load), timebase)
+            key = (axis, timebase)
             if key not in fits:
                 fits[key] = fit_times(replace(times, frames=1), times.name, timebase.sample_rate_hz)
             timebase = fits[key]
@@ -114,7 +122,9 @@ def _names(layout: Layout) -> list[str]:
     is_setting = row and (
         column_key(row[0]) in _KEYS or row[0].endswith(":") or re.search(r"\d:\d", "".join(row))
     )
-    if len(row) != layout.columns[-1] + 1 or is_setting:
+    if len(row) <= layout.columns[-1] or is_setting:
+        return [""] * len(layout.columns)
+    if len(row) > layout.columns[-1] + 1 and layout.delimiter == " ":  # a title, or names with spaces
         return [""] * len(layout.columns)
     if row[0].lower() == "x-axis":
         row = [f"CH{cell}" if cell.isdigit() else cell for cell in row]

@@ -14,7 +14,7 @@ _SAMPLED_ROWS = 40
 _SIDE_COLUMNS = 6  # Tektronix's older layout: name, value, unit, time, volts and a gap, for each channel
 
 _COMPLEX = re.compile(r"\(?[-+.\de ]+[ij]\)?", re.IGNORECASE)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,8 @@ class Layout:
         Those that hold numbers.
     sample
         The first rows of numbers.
+    has_text
+        The other columns hold notes or settings, and are passed over.
     """
 
     delimiter: str
@@ -36,6 +38,7 @@ class Layout:
     first_row: int
     columns: Sequence[int]
     sample: Sequence[Sequence[str]]
+    has_text: bool = False
     is_beside: bool = False
 
     @property
@@ -72,15 +75,18 @@ def find_layout(path: Path) -> Layout:
         best = max(filter(None, layouts), key=lambda layout: len(layout.sample), default=None)
         if best and len(best.sample) >= _SAMPLED_ROWS:
             break
+    if best is None or len(best.sample) < 3:
+        layouts = [best, *(_below(*each, has_text=True) for each in tables.items())]
+        best = max(filter(None, layouts), key=lambda layout: len(layout.sample), default=None)
     if best is None:
         raise InputError("it holds no table of numbers")
     return _settle_commas(best)
 
 
-def _filled(row: Sequence[str]) -> tuple[int, ...]:
-    """The columns of a row that holds only numbers; none for any other row."""
-    columns = tuple(column for column, cell in enumerate(row) if cell)
-    return columns if all(value(row[column]) is not None for column in columns) else ()
+def _numbers(row: Sequence[str], has_text: bool) -> tuple[int, ...]:
+    """The columns that hold numbers; none if the row holds text that it may not."""
+    columns = tuple(column for column, cell in enumerate(row) if cell and value(cell) is not None)
+    return columns if has_text or len(columns) == sum(map(bool, row)) else ()
 
 
 def _beside(delimiter: str, rows: list[list[str]]) -> Layout | None:
@@ -89,14 +95,16 @@ def _beside(delimiter: str, rows: list[list[str]]) -> Layout | None:
         if len(row) > 4 and all(column_key(row[start]) == "recordlength" for start in starts):
             columns = [start + offset for start in starts for offset in (3, 4)]
             if all(column < len(row) and number(row[column]) is not None for column in columns):
-                return Layout(delimiter, rows[at : at + 25], at, columns, list(filter(None, rows[at:])), True)
+                return Layout(
+                    delimiter, rows[at : at + 25], at, columns, list(filter(None, rows[at:])), True, True
+                )
     return None
 
 
-def _below(delimiter: str, rows: list[list[str]]) -> Layout | None:
-    shapes = [_filled(row) for row in rows]
+def _below(delimiter: str, rows: list[list[str]], has_text: bool = False) -> Layout | None:
+    shapes = [_numbers(row, has_text) for row in rows]
     counts = Counter(filter(None, shapes))
-    if not counts:
+    if max(counts.values(), default=0) < (_SAMPLED_ROWS if has_text else 1):
         return None
     columns = counts.most_common(1)[0][0]
     first = shapes.index(columns)
@@ -108,20 +116,22 @@ def _below(delimiter: str, rows: list[list[str]]) -> Layout | None:
     # A damaged first row is not a heading. Rows with only a time are InfiniiVision's padding.
     if header and not is_numbering and len(header[-1]) > 1 and value(header[-1][0]) is not None:
         first = max(at for at in range(first) if rows[at])
-    return Layout(delimiter, header, first, columns, sample)
+    return Layout(delimiter, header, first, columns, sample, has_text)
 
 
 def _settle_commas(layout: Layout) -> Layout:
     """Refuse numbers whose commas could mean two things."""
     cells = layout.cells()
     commas = [cell for cell in cells if "," in cell]
-    if commas and any("." in cell for cell in cells):
+    points = [cell for cell in cells if "." in cell]
+    if commas and points:
         raise InputError(f"it mixes decimal points with commas, as in {commas[0]!r}: save it with just one")
-    if commas and all(map(_GROUPED.fullmatch, commas)) and len(commas) < 0.99 * len(cells):
+    marked = commas or (points if layout.delimiter == ";" and len(points) < len(cells) else [])
+    if marked and all(map(_GROUPED.fullmatch, marked)):
         raise InputError(
-            f"{commas[0]!r} may have a decimal comma or a thousands separator: save it with neither"
+            f"{marked[0]!r} may hold a decimal mark or a thousands separator: save it without the separator"
         )
-    if layout.delimiter != "," or commas or any("." in cell for cell in cells) or len(layout.columns) % 2:
+    if layout.delimiter != "," or commas or points or layout.has_text or len(layout.columns) % 2:
         return layout
     wholes, fractions = cells[0::2], cells[1::2]
     are_split = any(cell == "-0" for cell in wholes) or any(

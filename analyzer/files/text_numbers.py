@@ -1,5 +1,6 @@
 """The numbers of a text file: by Arrow's parser where the rows are regular, and else row by row."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -12,7 +13,7 @@ from pyarrow import csv
 
 from analyzer.errors import InputError
 from analyzer.files.arrays import Array, spilled
-from analyzer.files.table import check_last_number, number, open_text, split
+from analyzer.files.table import check_last_number, is_comment, number, open_text, split
 from analyzer.files.text_layout import Layout, value
 
 IN_MEMORY_TEXT_BYTES = 2**28
@@ -40,7 +41,7 @@ def check_ending(path: Path, layout: Layout) -> None:
         file.seek(max(path.stat().st_size - 4096, 0))
         tail = file.read().decode("utf-8", "replace")
     rows = [row for row in split(tail.splitlines()[1:], layout.delimiter) if row]
-    if not rows or rows[-1][0].startswith("#") or _is_padding(rows[-1], layout):
+    if not rows or is_comment(rows[-1]) or _is_padding(rows[-1], layout):
         return
     last = _picked(rows[-1], layout)
     if not all(last) and any(value(cell) is not None for cell in last):
@@ -67,14 +68,15 @@ def _stacked(path: Path, batches: Iterable[NDArray[Any]], dtype: np.dtype[Any], 
 
 def _regular_batches(path: Path, layout: Layout) -> Iterator[NDArray[np.float64]]:
     names = [f"f{column}" for column in layout.columns]
-    with path.open("rb") as file:
+    # Arrow's own file: its thread reads ahead, and would abort the process in one of Python's at exit.
+    with pa.OSFile(os.fsencode(path)) as file:
         reader = csv.open_csv(
             file,
             csv.ReadOptions(skip_rows=layout.first_row, autogenerate_column_names=True, use_threads=False),
             csv.ParseOptions(delimiter=layout.delimiter),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.float64()),
-                include_columns=names if layout.is_beside else None,
+                include_columns=names if layout.has_text else None,
                 null_values=[""],
                 decimal_point=layout.decimal_mark,
             ),
@@ -105,7 +107,7 @@ def _rows(lines: Iterable[str], layout: Layout, is_complex: bool) -> Iterator[li
     parse = value if is_complex else number
     for line, row in enumerate(split(lines, layout.delimiter), layout.first_row + 1):
         cells = _picked(row, layout)
-        if not any(cells if layout.is_beside else row) or row[0].startswith("#") or _is_padding(row, layout):
+        if not any(cells if layout.has_text else row) or is_comment(row) or _is_padding(row, layout):
             continue
         values = [parse(cell) for cell in cells]
         if None in values:
@@ -113,6 +115,6 @@ def _rows(lines: Iterable[str], layout: Layout, is_complex: bool) -> Iterator[li
             raise InputError(
                 f"line {line}: {cell[:40]!r} is not a number" if cell else f"line {line} is not full"
             )
-        if not layout.is_beside and sum(map(bool, row)) > len(cells):
+        if not layout.has_text and sum(map(bool, row)) > len(cells):
             raise InputError(f"line {line} has more cells than the {len(cells)} of the other rows")
         yield values

@@ -60,7 +60,7 @@ def fit_times(column: Channel, name: str, stated_rate_hz: float | None = None) -
     step, worst = _fit_line(column)
     if stated_rate_hz and step == worst == 0:  # a spreadsheet has rounded them all to one value
         return Timebase(stated_rate_hz)
-    if not step > 0 or worst > _allowed_error(column, step):
+    if not step > 0 or (worst > 0.25 * step and worst > _rounding_error(column, step)):
         raise InputError(f"the times in {name!r} are not evenly spaced: rows are missing, or out of order")
     start_s = float(column.volts(0, 0, 1)[0]) * scale_s
     uncertainty = 2 * worst / (step * column.length)
@@ -105,8 +105,8 @@ def _fit_line(column: Channel) -> tuple[float, float]:
     return float(step), float(worst)
 
 
-def _allowed_error(column: Channel, step: float) -> float:
-    """What rounding explains. One missing row leaves half a step or more."""
+def _rounding_error(column: Channel, step: float) -> float:
+    """The residual that rounding explains. One missing row leaves half a step or more."""
     head, tail = (
         column.load(0, 0, min(64, column.length)),
         column.load(0, max(column.length - 64, 0), column.length),
@@ -114,12 +114,17 @@ def _allowed_error(column: Channel, step: float) -> float:
     largest = head if abs(float(head[0])) > abs(float(tail[-1])) else tail
     peak = np.abs(largest).max()
     if largest.dtype == np.float32:
-        return max(0.25 * step, float(np.spacing(peak)))
-    # The last digit kept, judged from times all along the record, since neighbours may be equal.
+        return float(np.spacing(peak))
+    # How many digits were kept, judged from times all along the record, since neighbours may be equal.
     marks = np.random.default_rng(0).integers(column.length, size=64)
-    times = np.abs([float(column.load(0, at, at + 1)[0]) for at in marks])
-    times = np.append(times[times > peak / 2], peak)
-    digit = 10.0 ** math.ceil(math.log10(peak))
-    while digit > step / 10 and not np.allclose(times / digit, np.rint(times / digit), rtol=0, atol=1e-6):
-        digit /= 10
-    return 0.25 * step if math.isclose(digit, step, rel_tol=0.02) else max(0.25 * step, 0.6 * digit)
+    times = np.abs([peak, *(float(column.load(0, at, at + 1)[0]) for at in marks)])
+    times = times[times > peak / 100]
+    decades = 10 ** np.floor(np.log10(times))
+    scaled = times / decades * 10.0 ** np.arange(10)[:, None]
+    kept = np.flatnonzero((np.abs(scaled - np.rint(scaled)) < 1e-5).all(axis=1))
+    digit = float(decades[0] / 10.0 ** kept[0]) if kept.size else 0.0
+    # Rounding to a step or more repeats values. If none repeats, a double step is a gap.
+    if digit > step * (1 - 10 / column.length) and np.diff(largest).all():
+        has_gap = max(np.diff(times).max(initial=0) for times in column.strides()) > 1.75 * step
+        return 0.0 if has_gap else 0.7 * digit
+    return 0.7 * digit

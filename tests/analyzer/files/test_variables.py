@@ -1,0 +1,222 @@
+"""Captures in .npz, .npy, .mat, .h5 and SigMF, and the choice among their variables."""
+
+import json
+import pickle
+import tracemalloc
+
+import h5py
+import numpy as np
+import pytest
+from scipy.io import savemat
+from sigmf import SigMFFile
+
+import analyzer
+from analyzer import InputError
+from analyzer.files import arrays, channel, numpy_io, open_record
+from analyzer.files.sigmf_io import read_sigmf, write_sigmf
+
+RAILS = np.random.default_rng(0).normal(size=(4, 1000)).astype(np.float32)
+FIELD = RAILS[0::2] + 1j * RAILS[1::2]
+XI, XQ, YI, YQ = RAILS
+
+
+def save(path, variables):
+    if path.suffix == ".mat":
+        savemat(path, variables)
+    elif path.suffix == ".npz":
+        np.savez(path, **variables)
+    else:
+        with h5py.File(path, "w") as file:
+            file.update(variables)
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["npz", "mat", "h5"])
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"samples": FIELD, "sample_rate_hz": 80e9, "sent_symbols": FIELD[::-1]},
+        {"samples": RAILS.T, "sample_rate_hz": 80e9},
+        {"rx": np.asfortranarray(RAILS), "Fs": 80e9, "taps": np.ones(31)},
+        {"CH4": YQ, "CH2": XQ, "CH1": XI, "CH3": YI, "dt": 12.5e-12},
+        {"yq": YQ, "xq": XQ, "yi": YI, "xi": XI, "t": np.arange(1000) / 80e9},
+        {"Y": FIELD[1], "X": FIELD[0], "SampleRate": 80e9},
+        {"scope": np.c_[np.arange(1000) / 80e9, RAILS.T]},
+    ],
+)
+def test_captures_as_labs_keep_them(tmp_path, suffix, variables):
+    capture = analyzer.read(path := save(tmp_path / f"shot.{suffix}", variables))
+    np.testing.assert_array_equal(capture.samples, FIELD)
+    assert (capture.sample_rate_hz, capture.source) == (pytest.approx(80e9, rel=1e-12), str(path))
+
+
+def test_an_89600_recording_and_a_structure(tmp_path):
+    savemat(tmp_path / "vsa.mat", {"Y": FIELD[0], "XDelta": 1e-10, "XDomain": np.int16(2), "XUnit": "Sec"})
+    savemat(tmp_path / "struct.mat", {"shot": {"I": XI, "Q": XQ, "fs": 1e10}}, do_compression=True)
+    for name in ("vsa.mat", "struct.mat"):
+        capture = analyzer.read(tmp_path / name)
+        np.testing.assert_array_equal(capture.samples, FIELD[:1])
+        assert capture.sample_rate_hz == 1e10
+
+
+def test_several_variables_are_listed_and_one_is_picked(tmp_path):
+    path = save(tmp_path / "a.mat", {"Srx": FIELD.T, "Stx": FIELD[0], "a": XI, "b": XQ})
+    with pytest.raises(InputError, match=r"Srx \(1000 complex\), Stx.*--variable"):
+        analyzer.read(path)
+    for variable, wanted in (
+        ("srx", FIELD),
+        ("Srx:2", FIELD[1:]),
+        ("Stx:1", FIELD[:1]),
+        ("b, a", [XQ + 1j * XI]),
+    ):
+        np.testing.assert_array_equal(analyzer.read(path, variable).samples, wanted)
+    for variable, cause in (
+        ("Srx:0", "count from 1"),
+        ("x", "choose from Srx:1"),
+        ("a,a", "twice"),
+        ("a,Stx", "shape"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            analyzer.read(path, variable)
+
+
+@pytest.mark.parametrize(
+    "stated", [{"fs": 80}, {"fs": 80e9, "dt": 1e-11}, {"t": np.arange(1000) / 80}, {"fs": 0}]
+)
+def test_a_doubtful_rate_is_not_used(tmp_path, stated):
+    record = open_record(save(tmp_path / "a.mat", {"rx": FIELD, **stated}))
+    assert record.sample_rate_hz is None
+    assert next(iter(stated)) in record.contents.rate_doubt
+
+
+@pytest.mark.parametrize(
+    ("variables", "cause"),
+    [
+        ({"samples": np.where(RAILS > 3, np.nan, RAILS)}, "NaN"),
+        ({"samples": np.zeros(0)}, "empty"),
+        ({"samples": np.zeros((2, 0), complex)}, "empty"),
+        ({"samples": RAILS[:3]}, "wrong shape"),
+        ({"samples": np.ones((2, 3, 900))}, "wrong shape"),
+        ({"samples": np.ones((100, 900))}, "wrong shape"),
+        ({"sample_rate_hz": 8e10}, "no array"),
+        ({"CH1": XI, "CH2": XQ[:400]}, "unequal length"),
+        ({"CH1": XI, "CH2": XQ, "CH4": YQ}, "3 channels"),
+        ({"CH1": XI, "CH2": XQ, "rx": FIELD}, "several variables"),
+        ({"freq": np.arange(1000) * 1e7, "level": XI}, "spectrum"),
+        ({"samples": FIELD, "format_version": 2}, "later constel"),
+    ],
+)
+def test_bad_input_names_its_cause(tmp_path, variables, cause):
+    with pytest.raises(InputError, match=cause):
+        analyzer.read(save(tmp_path / "a.npz", variables))
+
+
+def test_files_that_are_not_what_they_are_called(tmp_path):
+    for suffix in ("npz", "npy", "mat", "h5", "wfm", "isf", "bin", "trc", "csv", "sigmf-meta", "docx"):
+        for contents in (b"", np.random.default_rng(1).bytes(3000)):
+            (path := tmp_path / f"a.{suffix}").write_bytes(contents)
+            with pytest.raises(InputError, match=f"a.{suffix}: "):
+                analyzer.read(path)
+    with pytest.raises(InputError, match="no such file"):
+        analyzer.read(tmp_path / "absent.npz")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return self.path.touch, ()
+
+
+def test_nothing_is_unpickled(tmp_path):
+    trap = np.array([Trap(tmp_path / "sprung")])
+    np.save(tmp_path / "a.npy", trap)
+    np.savez(tmp_path / "b.npz", samples=trap, other=FIELD)
+    (tmp_path / "c.npy").write_bytes(pickle.dumps(trap))
+    for name in ("a.npy", "b.npz", "c.npy"):
+        with pytest.raises(InputError, match=r"pickled|not a NumPy"):
+            analyzer.read(tmp_path / name)
+    np.savez(tmp_path / "d.npz", samples=FIELD, notes=trap)
+    assert analyzer.read(tmp_path / "d.npz").samples.shape == (2, 1000)
+    assert not (tmp_path / "sprung").exists()
+
+
+def test_claims_beyond_the_file_or_the_limit(tmp_path, monkeypatch):
+    with (path := tmp_path / "a.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (4, 10**12)}
+        )
+    with pytest.raises(InputError, match="header claims"):
+        analyzer.read(path)
+    for shape, cause in (((10**6,), "claims more data"), ((10**12,), "over the limit of 32 GiB")):
+        with h5py.File(path := tmp_path / "a.h5", "w") as file:
+            file.create_dataset("samples", shape, "f4", chunks=(1000,))[:1000] = XI
+        with pytest.raises(InputError, match=cause):
+            analyzer.read(path)
+    np.savez_compressed(path := tmp_path / "a.npz", samples=np.zeros(10**6))
+    monkeypatch.setattr(channel, "MAX_FILE_BYTES", 10**6)
+    with pytest.raises(InputError, match="over the limit"):
+        analyzer.read(path)
+
+
+@pytest.mark.parametrize("suffix", ["npy", "npz", "h5"])
+def test_blocks_cover_a_long_record_without_holding_it(tmp_path, monkeypatch, suffix):
+    monkeypatch.setattr(numpy_io, "IN_MEMORY_BYTES", 1000)
+    rails = np.tile(RAILS, 1001)
+    path = tmp_path / f"long.{suffix}"
+    np.save(path, rails) if suffix == "npy" else save(path, {"samples": rails.T})
+    tracemalloc.start()
+    done = 0
+    for capture in open_record(path).captures(30_000):
+        length = capture.samples.shape[1]
+        assert capture.metadata["first_sample"] == done and 30_000 <= length < 31_000
+        assert np.array_equal(capture.samples.imag, rails[1::2, done : done + length])
+        done += length
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert done == rails.shape[1]
+    assert peak_bytes < rails.nbytes / 3
+
+
+def test_large_matlab_variables_are_set_aside(tmp_path, monkeypatch):
+    from analyzer.files import matlab
+
+    for module in (arrays, matlab):
+        monkeypatch.setattr(module, "IN_MEMORY_BYTES", 1000)
+    savemat(path := tmp_path / "a.mat", {"shot": {"rx": RAILS.T}, "fs": 8e10})
+    capture = analyzer.read(path)
+    np.testing.assert_array_equal(capture.samples, FIELD)
+    assert capture.sample_rate_hz == 8e10
+
+
+def test_sigmf_keeps_a_capture_exactly(tmp_path):
+    capture = analyzer.Capture(FIELD, 1e11 / 3, "TCPIP::scope", {"instrument": "Ω", "clipped": [0, 3]})
+    meta = write_sigmf(capture, tmp_path / "run.1")
+    back = read_sigmf(meta)
+    assert back.samples.tobytes() == capture.samples.tobytes()
+    assert (back.sample_rate_hz, back.source, back.metadata) == (1e11 / 3, "TCPIP::scope", capture.metadata)
+    SigMFFile(json.loads(meta.read_text())).validate()
+    with pytest.raises(FileExistsError):
+        write_sigmf(capture, tmp_path / "run.1")
+    data = meta.with_suffix(".sigmf-data")
+    data.write_bytes(data.read_bytes()[:-1600])
+    with pytest.raises(InputError, match="900 of 1000"):
+        analyzer.read(meta)
+
+
+@pytest.mark.parametrize("suffix", ["sigmf-meta", "sigmf-data", "sigmf"])
+@pytest.mark.parametrize("datatype", ["ci16_le", "cf32_le"])
+def test_sigmf_that_its_library_wrote(tmp_path, suffix, datatype):
+    codes = np.rint(RAILS[:2].T * 1000).astype("<i2")
+    (codes if "16" in datatype else codes / np.float32(2**15)).tofile(data := tmp_path / "a.sigmf-data")
+    recording = SigMFFile(data_file=data, global_info={"core:datatype": datatype, "core:sample_rate": 5e10})
+    recording.add_capture(0)
+    recording.tofile(tmp_path / ("a.sigmf" if suffix == "sigmf" else "a.sigmf-meta"))
+    capture = analyzer.read(tmp_path / f"a.{suffix}")
+    np.testing.assert_array_equal(capture.samples[0] * 2**15, codes[:, 0] + 1j * codes[:, 1])
+    assert capture.sample_rate_hz == 5e10
+    if suffix != "sigmf":
+        data.write_bytes(data.read_bytes()[:-800])
+        with pytest.raises(InputError, match="checksum"):
+            analyzer.read(data)
