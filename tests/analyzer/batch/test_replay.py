@@ -1,0 +1,45 @@
+"""Saved captures as the monitor's source."""
+
+import json
+
+import pytest
+
+from analyzer import InputError
+from analyzer.instruments import EndOfCaptures, Scope
+from analyzer.replay import Replay
+
+
+def readings(result):
+    assert result.exit_code == 0, result.stderr
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    return [{key: value for key, value in row.items() if key not in ("source", "time")} for row in rows]
+
+
+def test_a_replay_goes_on_after_a_bad_file_and_ends(archive, shots):
+    (archive / "shot1.npz").write_text("lost")
+    replay = Replay(archive)
+    assert isinstance(replay, Scope)
+    assert (replay.acquire().samples == shots[0].samples).all()
+    with pytest.raises(InputError, match=r"shot1\.npz"):
+        replay.acquire()
+    assert [replay.acquire().source for _ in range(4)] == [str(archive / f"shot{n}.npz") for n in range(2, 6)]
+    with pytest.raises(EndOfCaptures):
+        replay.acquire()
+
+
+def test_nothing_to_replay_is_refused_at_once(tmp_path):
+    for path, cause in ((tmp_path, "no file of a known kind"), (tmp_path / "absent.npz", "no such file")):
+        with pytest.raises(InputError, match=cause):
+            Replay(path)
+
+
+def test_a_recording_gives_the_readings_that_it_gave_live(constel, archive):
+    live = readings(constel("monitor", "sim", "--count", 3, "--record", "night", "--json"))
+    assert [row["status"] for row in live] == ["ok"] * 3
+    assert readings(constel("monitor", "night", "--json")) == live
+    for again, first in zip(
+        readings(constel("monitor", "night", "--wavelength", 1310, "--json")), live, strict=True
+    ):
+        assert again["cd_ps_nm"] == pytest.approx(first["cd_ps_nm"] * (1550 / 1310) ** 2, rel=0.01)
+    for batch, first in zip(readings(constel("analyze", "night", "--json")), live, strict=True):
+        assert batch["osnr_db"] == pytest.approx(first["osnr_db"], abs=0.1)
