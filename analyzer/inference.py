@@ -36,15 +36,19 @@ class Network:
 
     def run(self, view: Real, symbol_count: int) -> dict[str, dict[str, float]]:
         """Each output, by class: ``snr_db`` should the signal be of that format, and perhaps ``probability``."""
-        inputs = {
-            "view": np.ascontiguousarray(view[None], np.float32),
-            "symbol_count": np.float32([symbol_count]),
-        }
-        names = [each.name for each in self._session.get_outputs()]
+        names = [each.name for each in self._session.get_outputs() if each.name != "feature_maps"]
         return {
             name: dict(zip(self.card["classes"], values[0].tolist(), strict=False))
-            for name, values in zip(names, self._session.run(names, inputs), strict=True)
+            for name, values in zip(names, self._outputs(names, view, symbol_count), strict=True)
         }
+
+    def feature_maps(self, view: Real) -> Real:
+        """The CNN's first layer, by map, row and column, over one quadrant of the picture."""
+        return self._outputs(["feature_maps"], view, 1)[0][0]
+
+    def _outputs(self, names: list[str], view: Real, symbol_count: int) -> list[Real]:
+        view = np.ascontiguousarray(view[None], np.float32)
+        return self._session.run(names, {"view": view, "symbol_count": np.array([symbol_count], np.float32)})
 
 
 @cache

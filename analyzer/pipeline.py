@@ -124,7 +124,9 @@ class Analyzer:
         if found.refusal is not None and last is not None:
             found = receive(capture.samples, sample_rate_hz, settings)
         if found.refusal is None:
-            self._last = Reception(symbol_rate_hz=found.symbol_rate_hz, skew_ps=found.skew_ps)
+            self._last = Reception(
+                band=found.band, symbol_rate_hz=found.symbol_rate_hz, skew_ps=found.skew_ps
+            )
         return found
 
     def _judge(self, found: Reception, source: str | None) -> Analysis:
@@ -168,8 +170,9 @@ class Analyzer:
         if seen != name:
             report.warnings.append(f"the format was given, and the picture does not confirm {name}")
         report = _with_osnr(report, estimates[self.model or "likelihood"]["snr_db"])
-        shown = symbols.shown * np.complex64(np.exp(0.25j * np.pi)) if fit.turned else symbols.shown
-        return replace(analysis, report=report, symbols=shown, signal_rms=math.sqrt(fit.signal_power))
+        if fit.turned:
+            found.symbols = symbols = symbols.turned(math.pi / 4)
+        return replace(analysis, report=report, symbols=symbols.shown, signal_rms=math.sqrt(fit.signal_power))
 
     def _without_carrier(self, report: Report, found: Reception) -> Analysis:
         """Amplitudes need no carrier, so with the format given the DNN still has an SNR to offer."""

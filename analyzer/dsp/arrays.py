@@ -32,6 +32,12 @@ def tone(cycles_per_sample: float, count: int) -> Complex:
     return np.outer(coarse, turns(cycles_per_sample * np.arange(256))).ravel()[:count]
 
 
+def slope(x: np.ndarray, y: Real) -> float:
+    """Of the least-squares line."""
+    centred = x - x.mean()
+    return float(centred @ y / (centred @ centred))
+
+
 def peak_position(values: Real, index: int) -> float:
     """Where the parabola through a circular array's peak and its neighbours tops, counted from -n/2."""
     count = len(values)

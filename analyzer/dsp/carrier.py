@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-from analyzer.dsp.arrays import peak_position, power, tone
+from analyzer.dsp.arrays import peak_position, phasor, power, slope, tone
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.smoothing import best_window, follow_angle, smooth, strongest_tone
+from analyzer.dsp.smoothing import follow, follow_angle, strongest_tone
 
 _RING_EDGES = np.float32([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4])
 _RINGS = len(_RING_EDGES) + 1
@@ -92,38 +92,43 @@ def coarse_phase(symbols: Complex, line: Line) -> tuple[float, Real]:
     angles = np.array([angle for angle, _ in followed])
     if len(symbols) == 2:
         # Both polarizations usually come from one laser, and then following them together halves the noise.
-        offset = np.angle(np.exp(1j * (angles[1] - angles[0])).sum())
+        offset = np.angle(phasor(angles[1] - angles[0]).sum())
         joint, score = follow_angle(stripped[0] + stripped[1] * np.complex64(np.exp(-1j * offset)))
         if score > sum(each for _, each in followed):
             angles = np.array([joint, joint + offset])
     centres = block * np.arange(stripped.shape[1]) + (block - 1) / 2
-    slope = np.polyfit(centres, angles.mean(axis=0), 1)[0]
-    angles = (angles - slope * centres) / line.order
+    drift = slope(centres, angles.mean(axis=0))
+    angles = (angles - drift * centres) / line.order
     angles -= np.pi * residual * (block - 1) / block / line.order
-    phase = np.array([np.interp(np.arange(count), centres, row) for row in angles], np.float32)
-    return line.frequency + (residual / block + slope / (2 * np.pi)) / line.order, phase
+    blocks = np.full(angles.shape[1], block)
+    blocks[-1] += count % block
+    phase = np.repeat(angles.astype(np.float32), blocks, axis=1)
+    return line.frequency + (residual / block + drift / (2 * np.pi)) / line.order, phase
 
 
 def smooth_phase(measured: Real) -> Real:
     """Of each symbol's own noisy reading. What the polarizations share is smoothed apart from the rest."""
     if len(measured) == 1:
-        return smooth(measured[0], best_window(measured[0]))[None]
-    shared, own = (measured[0] + measured[1]) / 2, (measured[0] - measured[1]) / 2
-    shared, own = smooth(shared, best_window(shared)), smooth(own, best_window(own))
-    return np.stack([shared + own, shared - own])
+        return follow(measured[0])[None]
+    shared, own = follow(measured[0] + measured[1]), follow(measured[0] - measured[1])
+    result = np.empty_like(measured)
+    np.add(shared, own, out=result[0])
+    np.subtract(shared, own, out=result[1])
+    result *= 0.5
+    return result
 
 
-def upright(symbols: Complex, order: int) -> complex:
-    """The rotation that puts a mirror line of the constellation on I, and its corners on the diagonals."""
+def upright(symbols: Complex, order: int) -> float:
+    """The angle that puts a mirror line of the constellation on I, and its corners on the diagonals."""
     sums = np.zeros(_RINGS, np.complex128)
     counts = np.zeros(_RINGS, np.int64)
-    sample = np.ascontiguousarray(symbols[:, :16384]).ravel()
+    sample = np.ascontiguousarray(symbols[:, :: max(1, symbols.size // 16384) | 1]).ravel()
     _sum_rings(sample, order, sums, counts)
     angle = np.angle(np.sum(sums**2 / np.maximum(counts, 1))) / 2
     corners = np.sum(sums * np.append(_RING_EDGES, 1.5) ** 4) * np.exp(-1j * angle)
     if (corners.real > 0) == (order == 4):
         angle += np.pi
-    return complex(np.exp(-1j * angle / order))
+    return float(-angle / order)
 
 
 @kernel

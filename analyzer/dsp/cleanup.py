@@ -5,11 +5,11 @@ from scipy import ndimage
 
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.equalizer import correlate_stream
-from analyzer.dsp.kernel import Complex
+from analyzer.dsp.kernel import Complex, kernel
 from analyzer.dsp.template import Template
 
 _REACH = 24
-_MAX_SYMBOLS = 12288
+_MAX_SYMBOLS = 8192
 _SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
 _GAP_BLOCK = 32
 _GAP_POWER = 0.33
@@ -23,18 +23,25 @@ def cancel_neighbours(turned: Complex, corrected: Complex, template: Template, e
     """
     polarizations, length = corrected.shape
     count = min(length, _MAX_SYMBOLS)
-    inputs = np.concatenate([corrected, corrected.conj()])
     errors = template.errors(corrected[:, :count])
-    stream = np.stack(list(inputs[:, :count]), axis=1)
+    stream = np.stack([*corrected[:, :count], *corrected[:, :count].conj()], axis=1)
     taps = correlate_stream(stream, errors[:, _REACH : count - _REACH], 2 * _REACH + 1, 1)
     found = power(taps) > _SIGNIFICANT * mean_power(errors)[:, None, None] / count
     found[:, _REACH] = False
     found[:, :, :polarizations] &= echoes
+    if not found.any():
+        return
+    before = corrected.copy()
     for output, tap, source in np.argwhere(found):
-        change = taps[output, tap, source] * inputs[source, tap : length - 2 * _REACH + tap]
-        corrected[output, _REACH:-_REACH] += change
-        if source < polarizations:
-            turned[output, _REACH:-_REACH] += change
+        neighbours, is_mirrored = before[source % polarizations, tap:], source >= polarizations
+        for target in (corrected,) if is_mirrored else (corrected, turned):
+            _add(target[output, _REACH : length - _REACH], neighbours, taps[output, tap, source], is_mirrored)
+
+
+@kernel
+def _add(target: Complex, values: Complex, weight: complex, is_mirrored: bool) -> None:
+    for k in range(len(target)):
+        target[k] += weight * (values[k].conjugate() if is_mirrored else values[k])
 
 
 def outside_gaps(symbols: Complex) -> np.ndarray | None:

@@ -66,7 +66,7 @@ def find_clock(samples: Complex, band: Band, max_dispersion: float) -> Clock | N
         best = max(best, clock, key=lambda each: each.margin)
         if best.margin > _SURE_MARGIN / 2:
             break
-    return _fundamental(samples, band, max_dispersion, best) if best.margin > 1 else None
+    return fundamental(samples, band, max_dispersion, best) if best.margin > 1 else None
 
 
 def clock_near(samples: Complex, band: Band, max_dispersion: float, rate: float) -> Clock | None:
@@ -81,13 +81,7 @@ def clock_near(samples: Complex, band: Band, max_dispersion: float, rate: float)
     return best if best.margin > 1 else None
 
 
-def track_clock(samples: Complex, band: Band, max_dispersion: float, rate: float) -> Clock | None:
-    """The clock of the capture before, unless the signal has changed."""
-    clock = clock_near(samples, band, max_dispersion, rate)
-    return clock and _fundamental(samples, band, max_dispersion, clock)
-
-
-def _fundamental(samples: Complex, band: Band, max_dispersion: float, clock: Clock) -> Clock:
+def fundamental(samples: Complex, band: Band, max_dispersion: float, clock: Clock) -> Clock:
     """Pulses with wide spectra repeat at multiples of the rate too."""
     for harmonic in (4, 3, 2):
         rate = clock.rate / harmonic

@@ -9,6 +9,7 @@ from analyzer.capture import RAIL_NAMES
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
 
+_CLIPPED_SHARE = 2e-4  # at one rail
 _DEAD_RMS_RATIO = 0.2  # of its partner's
 _DARK_RMS_RATIO = 0.02  # of the stronger polarization's
 
@@ -76,19 +77,23 @@ def _check_pair(names: tuple[str, ...], rms: Real, covariance: float) -> None:
 
 def _clipping(names: tuple[str, ...], rails: Real) -> list[str]:
     """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
-    count = len(rails) // 2
+    pairs = rails.reshape(-1, 2)
+    # A glance at every eighth sample spares most records the full count.
+    glance = np.ascontiguousarray(pairs[:: 8 if len(pairs) > 100_000 else 1].T)
     warnings = []
-    for name, values in zip(names, np.ascontiguousarray(rails.reshape(-1, 2).T), strict=True):
+    for name, values, some in zip(names, pairs.T, glance, strict=True):
         clipped = 0
         for extreme in (np.min, np.max):
-            at_rail = values == extreme(values)
-            piled = np.count_nonzero(at_rail)
-            if piled >= max(5, 5e-5 * count):
-                inner = values[~at_rail]
-                clipped += piled * (piled > 1.2 * np.count_nonzero(inner == extreme(inner)))
+            if np.count_nonzero(some == extreme(some)) >= max(3, _CLIPPED_SHARE / 2 * len(some)):
+                at_rail = values == extreme(values)
+                piled, inner = np.count_nonzero(at_rail), values[~at_rail]
+                if piled >= max(
+                    5, _CLIPPED_SHARE * len(values), 1.2 * np.count_nonzero(inner == extreme(inner))
+                ):
+                    clipped += piled
         if clipped:
             warnings.append(
-                f"clipping on {name}: {100 * clipped / count:.2g} % of its samples; widen its range"
+                f"clipping on {name}: {100 * clipped / len(values):.2g} % of its samples; widen its range"
             )
     return warnings
 

@@ -1,6 +1,6 @@
 """From a timed stream, or from symbols that someone else recovered, to an upright constellation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -8,11 +8,12 @@ from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours, outside_gaps
 from analyzer.dsp.equalizer import Equalizer, normalized
-from analyzer.dsp.kernel import Complex
+from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.lock import Lock
-from analyzer.dsp.template import Template
 
+PHASE_STEP = 16
 _SETTLED = 0.006  # of the noise
+_GOOD_ENOUGH = 0.008  # of the noise
 _NOTCH_SHOWS = 500
 
 
@@ -26,10 +27,11 @@ class Symbols:
         With the transmitter's faults, which the user may be tuning.
     corrected
         Without its bias, IQ imbalance and skew.
-    frequency
-        The carrier that was taken out, in cycles a symbol.
+    frequency, phase_rad
+        The carrier that was taken out: in cycles a symbol, and on top of that at every `PHASE_STEP`-th symbol.
     overfit
-        Noise power that the equalizer hid by being fitted to these same symbols.
+        Noise power that the equalizer hid by being fitted to these same symbols; below zero, what it added
+        by being fitted to only a few of them.
     gap_share
         Of the record, left out because the transmitter was dark.
     """
@@ -37,40 +39,59 @@ class Symbols:
     shown: Complex
     corrected: Complex
     frequency: float
+    phase_rad: Real
     overfit: float
     gap_share: float
 
+    def turned(self, angle_rad: float | Real) -> "Symbols":
+        """By one angle, or by one for each polarization."""
+        angle_rad = np.reshape(angle_rad, (-1, 1))
+        turn = np.exp(1j * angle_rad).astype(np.complex64)
+        return replace(
+            self,
+            shown=self.shown * turn,
+            corrected=self.corrected * turn,
+            phase_rad=self.phase_rad - angle_rad,
+        )
 
-def train(
-    equalizer: Equalizer, taps: Complex, line: Line, count: int, template: Template | None = None
-) -> tuple[Complex, Lock, Complex]:
-    """Fit taps and carrier in turn on the first ``count`` symbols. Returns taps, lock and the last errors."""
+
+@dataclass(frozen=True)
+class Training:
+    """Taps, the lock on the symbols that they were fitted to, and the errors before the last step."""
+
+    taps: Complex
+    lock: Lock
+    errors: Complex
+    misadjustment: float
+
+
+def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Training:
+    """Fit taps and carrier in turn on the first ``count`` symbols."""
     taps, equalized = normalized(taps, equalizer.run(taps, count))
-    lock = Lock(equalized, line, template)
+    lock = Lock(equalized, line)
     lock.refine()
-    for _ in range(6):
-        lock.apply(equalized)
-        lock.relearn()
-        errors = lock.refine()
-        noise = _noise(lock.template)
-        step = equalizer.step(errors, noise)
-        taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
-        if equalizer.power_of(step) < _SETTLED * noise:
-            break
     lock.apply(equalized)
-    return taps, lock, errors
+    return _fit(equalizer, taps, lock)
 
 
 def demodulate(
-    equalizer: Equalizer, taps: Complex, line: Line, template: Template, zero_frequency: float
-) -> tuple[Complex, Symbols]:
-    """``zero_frequency`` is where the scope's 0 Hz lies in the equalizer's output, in cycles a symbol."""
+    equalizer: Equalizer, known: Training, line: Line, zero_frequency: float
+) -> tuple[Training, Symbols]:
+    """All of the equalizer's symbols, with the taps fitted again unless the known ones do as well.
+
+    ``zero_frequency`` is where the scope's 0 Hz lies in the equalizer's output, in cycles a symbol.
+    """
     count = equalizer.symbol_count
-    taps, lock, _ = train(equalizer, taps, line, count, template)
+    equalized = equalizer.run(known.taps, count)
+    lock = Lock(equalized, line, known.lock.template)
+    lock.refine()
+    lock.apply(equalized)
+    fitted_share = known.errors.shape[1] / count
+    if not (fitted_share < 0.5 and _still_fits(known, lock)):
+        known, fitted_share = _fit(equalizer, known.taps, lock), 1.0
     if lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
-    overfit = equalizer.freedom(_noise(lock.template)) * lock.template.noise / count
-    return taps, _finish(lock, line, overfit, echoes=True)
+    return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True)
 
 
 def settle(symbols: Complex, line: Line) -> Symbols:
@@ -83,31 +104,68 @@ def settle(symbols: Complex, line: Line) -> Symbols:
     return _finish(lock, line, 0.0, echoes=False)
 
 
-def joined(parts: list[Symbols]) -> Symbols:
+def joined(parts: list[Symbols], lengths: np.ndarray) -> Symbols:
+    """Successive segments of these lengths, each turned by the quarters that keep the carrier continuous."""
     if len(parts) == 1:
         return parts[0]
-    shown, corrected = (np.hstack([getattr(part, name) for part in parts]) for name in ("shown", "corrected"))
-    means = (
-        float(np.mean([getattr(part, name) for part in parts]))
-        for name in ("frequency", "overfit", "gap_share")
+    frequency = float(np.mean([part.frequency for part in parts]))
+    whole, phases, end_rad, origin_rad = [], [], parts[0].phase_rad[:, 0], 0.0
+    for part, length in zip(parts, lengths, strict=True):
+        part = part.turned(np.pi / 2 * np.rint((part.phase_rad[:, 0] - end_rad) / (np.pi / 2)))
+        ramp_rad = 2 * np.pi * PHASE_STEP * np.arange(part.phase_rad.shape[1]) * (part.frequency - frequency)
+        whole.append(part)
+        phases.append(part.phase_rad + ramp_rad - origin_rad)
+        end_rad = part.phase_rad[:, -1] + 2 * np.pi * part.frequency * length
+        origin_rad += 2 * np.pi * frequency * length
+    return Symbols(
+        np.hstack([part.shown for part in whole]),
+        np.hstack([part.corrected for part in whole]),
+        frequency,
+        np.hstack(phases),
+        float(np.mean([part.overfit for part in parts])),
+        float(np.mean([part.gap_share for part in parts])),
     )
-    return Symbols(shown, corrected, *means)
 
 
-def _noise(template: Template) -> float:
-    """A stand-in for the noise's share of the power, which the pull's overstates where clusters overlap."""
-    return min(template.noise, 0.15)
+def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
+    count = lock.corrected.shape[1]
+    for _ in range(8):
+        lock.relearn()
+        errors = lock.refine()
+        # The pull's power overstates the noise where clusters overlap.
+        noise = min(lock.template.noise, 0.15)
+        step = equalizer.step(errors, noise)
+        taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
+        lock.apply(equalized)
+        misadjustment = equalizer.freedom(noise) * lock.template.noise / count
+        if equalizer.power_of(step) < max(_SETTLED * noise, 2 * misadjustment * (count < 8192)):
+            break
+    return Training(taps, lock, errors, misadjustment)
+
+
+def _still_fits(known: Training, lock: Lock) -> bool:
+    """Whether clusters are well apart, and as tight at the record's end as where the taps were fitted."""
+    template, count = lock.template, known.errors.shape[1]
+    if template.noise > 0.04 or known.misadjustment > _GOOD_ENOUGH * template.noise:
+        return False
+    fitted, last = (
+        mean_power(template.errors(part)).mean()
+        for part in (known.lock.corrected, lock.corrected[:, -count:])
+    )
+    return bool(last < 1.04 * fitted)
 
 
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     shown, corrected = lock.turned, lock.corrected
-    shown *= lock.scale
+    shown.view(np.float32)[:] *= lock.scale
     cancel_neighbours(shown, corrected, lock.template, echoes)
     gap_share = 0.0
     if (kept := outside_gaps(corrected)) is not None:
         shown, corrected = shown.compress(kept, axis=1), corrected.compress(kept, axis=1)
         gap_share = 1 - float(kept.mean())
-    factor = (upright(corrected, line.order) / np.sqrt(mean_power(corrected))).astype(np.complex64)[:, None]
+    turn_rad = upright(corrected, line.order)
+    factor = (np.exp(1j * turn_rad) / np.sqrt(mean_power(corrected))).astype(np.complex64)[:, None]
     shown *= factor
     corrected *= factor
-    return Symbols(shown, corrected, lock.frequency, overfit, gap_share)
+    phase_rad = lock.phase_rad[:, ::PHASE_STEP].astype(float) - turn_rad
+    return Symbols(shown, corrected, lock.frequency, phase_rad, overfit, gap_share)

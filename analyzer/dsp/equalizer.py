@@ -9,7 +9,7 @@ import copy
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from analyzer.dsp.arrays import mean_power
+from analyzer.dsp.arrays import mean_power, slope
 from analyzer.dsp.kernel import Complex, Real, kernel
 
 TAPS = 24
@@ -23,7 +23,7 @@ class Equalizer:
         self.inputs = stream.shape[1]
         width = TAPS * self.inputs
         windows = sliding_window_view(stream.ravel(), width)[:: 2 * self.inputs]
-        sample = np.ascontiguousarray(windows[:: max(1, len(windows) // 2048) | 1])
+        sample = np.ascontiguousarray(windows[:: max(1, len(windows) // 1536) | 1])
         self.covariance = (sample.conj().T @ sample).astype(complex) / len(sample)
         self._strengths, self._modes = np.linalg.eigh(self.covariance)
 
@@ -65,7 +65,7 @@ class Equalizer:
         response = np.fft.fft(pulses, size, axis=1)[:, np.arange(-half_band, half_band + 1)]
         turn = np.vecdot(response[:, :-1], response[:, 1:])
         delay = -np.angle(turn * turn.sum(axis=1, keepdims=True).conj()).mean(axis=0) * size / (4 * np.pi)
-        return float(np.polyfit(np.arange(len(delay)) * 2 / size, delay, 1)[0])
+        return slope(np.arange(len(delay)) * 2 / size, delay)
 
     def freedom(self, noise: float) -> float:
         """How many complex values `step` fits for each output."""
@@ -76,9 +76,10 @@ class Equalizer:
 
 
 def normalized(taps: Complex, outputs: Complex) -> tuple[Complex, Complex]:
-    """Both scaled so that each output has unit power."""
+    """Both scaled, the outputs in place, so that each output has unit power."""
     scale = 1 / np.sqrt(mean_power(outputs) + np.float32(1e-30))
-    return taps * scale[:, None, None], outputs * scale[:, None]
+    outputs.view(np.float32)[:] *= scale[:, None]
+    return taps * scale[:, None, None], outputs
 
 
 def filter_stream(stream: Complex, taps: Complex, stride: int, count: int) -> Complex:

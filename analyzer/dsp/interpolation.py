@@ -13,12 +13,12 @@ _PHASES = 2048
 
 
 def interpolate(rows: Complex, positions: Real) -> Complex:
-    """Each row at fractional ``positions``, as columns: shape ``(len(positions), len(rows))``.
+    """One or two rows at fractional ``positions``, as columns: shape ``(len(positions), len(rows))``.
 
     Positions within half a kernel of either end give zero.
     """
-    result = np.zeros((len(positions), len(rows)), np.complex64)
-    _interpolate(np.ascontiguousarray(rows).view(np.float32), positions, _table(), result.view(np.float32))
+    result = np.empty((len(positions), len(rows)), np.complex64)
+    _interpolate(np.ascontiguousarray(rows).view(np.float32), positions, _table(), result)
     return result
 
 
@@ -33,19 +33,17 @@ def _table() -> Real:
 
 
 @kernel
-def _interpolate(rows: Real, positions: Real, table: Real, result: Real) -> None:
+def _interpolate(rows: Real, positions: Real, table: Real, result: Complex) -> None:
     last = rows.shape[1] // 2 - TAPS
+    x, y = rows[0], rows[-1]
     for k in range(len(positions)):
         scaled = int(positions[k] * _PHASES)
         first = scaled // _PHASES - (TAPS // 2 - 1)
-        if first < 0 or first > last:
-            continue
-        # Unsigned indices spare numba's check for negative ones.
-        start, phase = np.uint64(2 * first), np.uint64(scaled % _PHASES)
-        for row in range(rows.shape[0]):
-            real = imag = np.float32(0)
+        xi = xq = yi = yq = np.float32(0)
+        if 0 <= first <= last:
+            # Unsigned indices spare numba's check for negative ones.
+            at, phase = np.uint64(2 * first), np.uint64(scaled % _PHASES)
             for tap in range(TAPS):
-                real += table[phase, tap] * rows[row, start + np.uint64(2 * tap)]
-                imag += table[phase, tap] * rows[row, start + np.uint64(2 * tap + 1)]
-            result[k, 2 * row] = real
-            result[k, 2 * row + 1] = imag
+                weight, i, q = table[phase, tap], at + np.uint64(2 * tap), at + np.uint64(2 * tap + 1)
+                xi, xq, yi, yq = xi + weight * x[i], xq + weight * x[q], yi + weight * y[i], yq + weight * y[q]
+        result[k, 0], result[k, len(rows) - 1] = complex(xi, xq), complex(yi, yq)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analyzer.dsp.arrays import mean_power, phasor, tone
+from analyzer.dsp.arrays import mean_power, tone
 from analyzer.dsp.carrier import Line, coarse_phase, smooth_phase
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.template import Template, learn
@@ -13,35 +13,54 @@ class Lock:
 
     Attributes
     ----------
-    frequency
-        The carrier's, in cycles a symbol.
+    frequency, phase_rad
+        The carrier: in cycles a symbol, and what each symbol has on top of that.
     turned
         The symbols with the carrier taken out.
     corrected
-        The same, less the transmitter's bias and IQ imbalance, at unit power.
+        The same, less the transmitter's bias and IQ imbalance, times ``scale`` for unit power.
     """
 
     def __init__(self, equalized: Complex, line: Line, template: Template | None = None) -> None:
-        self.frequency, self._phase = coarse_phase(equalized, line)
+        self.frequency, self.phase_rad = coarse_phase(equalized, line)
         self._spin = tone(-self.frequency, equalized.shape[1])
-        self._rotation = phasor(-self._phase) * self._spin
-        turned = equalized * self._rotation
-        self._bias = turned.mean(axis=1)
-        variance = mean_power(turned) - np.abs(self._bias) ** 2
-        improper = (_mean_product(turned, turned) - self._bias**2) / variance
+        self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
+        self._turn(equalized)
+        self._bias = self.turned.mean(axis=1)
+        variance = mean_power(self.turned) - np.abs(self._bias) ** 2
+        improper = (_mean_product(self.turned, self.turned) - self._bias**2) / variance
         # A constellation that lies along a line is not a faulty round one, and must stay as it is.
-        improper[np.abs(improper) > 0.5] = 0
+        self._is_round = np.abs(improper) < 0.5
+        improper *= self._is_round
         self._image = improper / (1 + np.sqrt(1 - np.abs(improper) ** 2))
-        self.turned, self.corrected = np.empty_like(turned), np.empty_like(turned)
-        self.apply(equalized)
-        self.template = learn(self.corrected, template)
+        self._correct()
+        self.template = template or learn(self.corrected)
 
     def apply(self, equalized: Complex) -> None:
         """Take out the carrier and the faults, as now known."""
-        for k, row in enumerate(equalized):
-            _correct(row, self._rotation[k], self._bias[k], self._image[k], self.turned[k], self.corrected[k])
-        self.scale = 1 / np.sqrt(mean_power(self.corrected))[:, None]
-        self.corrected *= self.scale
+        self._turn(equalized)
+        self._correct()
+
+    def relearn(self) -> None:
+        self.template = learn(self.corrected, self.template)
+
+    def refine(self) -> Complex:
+        """Improve the phase and the faults, for the next `apply`. Returns the errors that the equalizer sees."""
+        symbols, template = self.corrected, self.template
+        errors = template.errors(symbols)
+        # Where noise blurs the clusters, the symbols' moments tell more than the template does.
+        trust = np.float32(1 / (1 + template.noise))
+        self._bias += (1 - trust) * symbols.mean(axis=1) - trust * errors.mean(axis=1)
+        skewed = (1 - trust) * _mean_product(symbols, symbols) / 2 - trust * _mean_product(errors, symbols)
+        self._image += skewed * self._is_round
+
+        along = np.vecdot(symbols, errors) / symbols.shape[1]
+        for k, phase_rad in enumerate(self.phase_rad):
+            _split(
+                symbols[k], errors[k], self._rotation[k], along[k], np.float32(template.stiffness), phase_rad
+            )
+        self.phase_rad = smooth_phase(self.phase_rad)
+        return errors
 
     def refill_notch(self, frequency: float) -> None:
         """Taking out the scope's offsets took the signal's own share of 0 Hz too: one part in n of its power."""
@@ -51,36 +70,15 @@ class Lock:
         self.corrected += shape
         self.turned += shape / self.scale
 
-    def relearn(self) -> None:
-        self.template = learn(self.corrected, self.template)
+    def _turn(self, equalized: Complex) -> None:
+        for k, row in enumerate(equalized):
+            _turn(row, self.phase_rad[k], self._spin, self._rotation[k], self.turned[k])
 
-    def refine(self) -> Complex:
-        """Improve the phase and the faults. Returns the errors that are left, as the equalizer sees them."""
-        symbols, template = self.corrected, self.template
-        errors = template.errors(symbols)
-        # Where noise blurs the clusters, the symbols' moments tell more than the template does.
-        trust = np.float32(1 / (1 + template.noise))
-        self._bias += (1 - trust) * symbols.mean(axis=1) - trust * errors.mean(axis=1)
-        if self._image.all():
-            self._image += (1 - trust) * _mean_product(symbols, symbols) / 2 - trust * _mean_product(
-                errors, symbols
-            )
-
-        along = np.vecdot(symbols, errors) / symbols.shape[1]
-        measured = self._phase
-        for k in range(len(symbols)):
-            _split(
-                symbols[k],
-                errors[k],
-                self._rotation[k],
-                along[k],
-                np.float32(template.stiffness),
-                measured[k],
-            )
-        self._phase = smooth_phase(measured)
-        self._rotation = phasor(-self._phase)
-        self._rotation *= self._spin
-        return errors
+    def _correct(self) -> None:
+        for k, row in enumerate(self.turned):
+            _correct(row, self._bias[k], self._image[k], self.corrected[k])
+        self.scale = 1 / np.sqrt(mean_power(self.corrected))[:, None]
+        self.corrected.view(np.float32)[:] *= self.scale
 
 
 def _mean_product(first: Complex, second: Complex) -> Complex:
@@ -88,11 +86,25 @@ def _mean_product(first: Complex, second: Complex) -> Complex:
 
 
 @kernel
-def _correct(
-    equalized: Complex, rotation: Complex, bias: complex, image: complex, turned: Complex, corrected: Complex
-) -> None:
+def _turn(equalized: Complex, phase_rad: Real, spin: Complex, rotation: Complex, turned: Complex) -> None:
+    f = np.float32
+    for k in range(len(equalized)):
+        # Short series for a quarter of the angle, squared twice: unlike libm's, this loop vectorizes.
+        cycles = phase_rad[k] * f(-0.5 / np.pi)
+        x = (cycles - np.floor(cycles + f(0.5))) * f(np.pi / 2)
+        xx = x * x
+        cosine = f(1) + xx * (f(-1 / 2) + xx * (f(1 / 24) + xx * (f(-1 / 720) + xx * f(1 / 40320))))
+        sine = x * (f(1) + xx * (f(-1 / 6) + xx * (f(1 / 120) + xx * f(-1 / 5040))))
+        quarter = np.complex64(complex(cosine, sine))
+        half = quarter * quarter
+        rotation[k] = half * half * spin[k]
     for k in range(len(equalized)):
         turned[k] = equalized[k] * rotation[k]
+
+
+@kernel
+def _correct(turned: Complex, bias: complex, image: complex, corrected: Complex) -> None:
+    for k in range(len(turned)):
         centred = turned[k] - bias
         corrected[k] = centred - image * centred.conjugate()
 
@@ -101,7 +113,8 @@ def _correct(
 def _split(
     symbols: Complex, errors: Complex, rotation: Complex, along: complex, stiffness: float, phase: Real
 ) -> None:
-    """Each error's turn goes to the phase; the error, less a common gain and turn, goes back to the equalizer."""
+    """Each error's turn goes to the phase; the error, less a common gain and turn, goes to the equalizer."""
     for k in range(len(symbols)):
         phase[k] -= (errors[k] * symbols[k].conjugate()).imag / stiffness
+    for k in range(len(symbols)):
         errors[k] = (errors[k] - along * symbols[k]) * rotation[k].conjugate()

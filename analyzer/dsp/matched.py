@@ -3,16 +3,16 @@
 import math
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, ndimage
 
-from analyzer.dsp.arrays import turns
+from analyzer.dsp.arrays import phasor, turns
 from analyzer.dsp.clock import Clock
 from analyzer.dsp.interpolation import PASSBAND
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.spectrum import Band
 
 _PULSE_SYMBOLS = 64
+_PARTS = 32  # margins are whole parts of a block, so they are whole samples at both rates
 _BATCH_SAMPLES = 1 << 15  # stays in the processor's cache
 
 
@@ -35,63 +35,72 @@ class MatchedFilter:
         spread = abs(clock.dispersion) * edge
         self.settling_symbols = math.ceil(spread * clock.rate) + 20
         margin = spread + _PULSE_SYMBOLS / clock.rate
-        self._size = 1 << max(math.ceil(math.log2(10 * margin)), 11)
-        self._sixteenths = math.ceil(16 * margin / self._size)
+        self._size = 1 << max(math.ceil(math.log2(14 * margin)), 11)
+        self._margin_parts = math.ceil(_PARTS * margin / self._size)
         # The interpolator needs room, and the clock line must not alias.
         oversampling = max(0.92 * edge / PASSBAND, clock.rate + 2 * edge, 2.2 * clock.rate)
-        self._out_size = 16 * fft.next_fast_len(math.ceil(oversampling * self._size / 16), real=True)
+        self._out_size = _PARTS * fft.next_fast_len(math.ceil(oversampling * self._size / _PARTS), real=True)
         self.rate = clock.rate * self._size / self._out_size
         # Whole cycles a hop keep the mixer's phase continuous from block to block.
-        shift = 8 * round(centre * self._size / 8)
+        shift = _PARTS // 2 * round(centre * self._size / (_PARTS // 2))
         self.centre = shift / self._size
 
         bins = np.arange(-int(1.05 * edge * self._size), int(1.05 * edge * self._size) + 1)
-        self._half_width = bins[-1]
-        self._sources = (bins + shift) % self._size
+        self._sources = (np.outer([1, -1], bins + shift) % self._size).astype(np.uint32)
         self._frequency = (bins + shift) / self._size
         relative = self._frequency - centre
-        lead = self._sixteenths * shift / 16
+        lead = self._margin_parts * shift / _PARTS
         response = np.interp(relative, offsets, gain) * turns(0.5 * clock.dispersion * relative**2 - lead)
         self._response = (response * self._out_size / self._size).astype(np.complex64)
 
     def apply(self, samples: Complex, skew_samples: Real) -> Complex:
         """Filter, with each input's Q moved earlier than its I by its skew."""
-        angle = np.pi * self._frequency * skew_samples[:, None, None]
-        mirrored = -1j * np.sin(angle) * self._response if skew_samples.any() else None
-        return self._run(samples, np.cos(angle) * self._response, mirrored)
+        turn = phasor(np.pi * self._frequency * skew_samples[:, None])
+        return self._run(samples, turn.real * self._response, -1j * turn.imag * self._response)
 
     def input_count(self, output_count: float) -> int:
         """The samples that the first outputs depend on."""
-        return math.ceil(output_count * self._size / self._out_size) + self._size // 16 * self._sixteenths
+        return math.ceil(output_count * self._size / self._out_size) + self._size // _PARTS * self._margin_parts
 
     def skew_derivative(self, samples: Complex) -> Complex:
         """How `apply`'s output changes with the skew."""
-        return self._run(samples, None, -1j * np.pi * self._frequency * self._response)
+        mirrored = np.tile(-1j * np.pi * self._frequency * self._response, (len(samples), 1)).astype(np.complex64)
+        return self._run(samples, np.zeros_like(mirrored), mirrored)
 
-    def _run(self, samples: Complex, direct: np.ndarray | None, mirrored: np.ndarray | None) -> Complex:
-        size, out_size, half = self._size, self._out_size, self._half_width
-        margin, out_margin = (each // 16 * self._sixteenths for each in (size, out_size))
+    def _run(self, samples: Complex, direct: Complex, mirrored: Complex) -> Complex:
+        size, out_size = self._size, self._out_size
+        margin, out_margin = (each // _PARTS * self._margin_parts for each in (size, out_size))
         hop, out_hop = size - 2 * margin, out_size - 2 * out_margin
         inputs, count = samples.shape
         block_count = -(-count // hop)
-        padded = np.zeros((inputs, block_count * hop + 2 * margin), np.complex64)
-        padded[:, margin : margin + count] = samples
-        blocks = sliding_window_view(padded, size, axis=1)[:, ::hop]
-        result = np.empty((inputs, block_count * out_hop), np.complex64)
-        batch = max(4, _BATCH_SAMPLES // size)
-        direct, mirrored = (
-            each if each is None else each.astype(np.complex64) for each in (direct, mirrored)
-        )
+        result = np.empty((inputs, block_count, out_hop), np.complex64)
+        batch = min(max(4, _BATCH_SAMPLES // size), block_count)
+        blocks, moved = (np.empty((batch, inputs, each), np.complex64) for each in (size, out_size))
         for first in range(0, block_count, batch):
-            spectra = fft.fft(blocks[:, first : first + batch])
-            kept = 0 if direct is None else spectra.take(self._sources, axis=2) * direct
-            if mirrored is not None:
-                kept += spectra.take(-self._sources, axis=2).conj() * mirrored
-            moved = np.zeros((*spectra.shape[:2], out_size), np.complex64)
-            moved[..., : half + 1], moved[..., -half:] = np.split(kept, [half], axis=2)[::-1]
-            filtered = fft.ifft(moved, overwrite_x=True)[..., out_margin:-out_margin]
-            result.reshape(inputs, block_count, out_hop)[:, first : first + batch] = filtered
-        return result
+            used = min(batch, block_count - first)
+            for b, block in enumerate(blocks[:used]):
+                start = (first + b) * hop - margin
+                piece = samples[:, max(start, 0) : start + size]
+                if piece.shape[1] < size:
+                    block[:] = 0
+                block[:, max(-start, 0) :][:, : piece.shape[1]] = piece
+            _weigh(fft.fft(blocks[:used], overwrite_x=True), self._sources, direct, mirrored, moved)
+            filtered = fft.ifft(moved[:used], overwrite_x=True)
+            result[:, first : first + used] = filtered[..., out_margin:-out_margin].swapaxes(0, 1)
+        return result.reshape(inputs, -1)
+
+
+@kernel
+def _weigh(spectra: Complex, sources: np.ndarray, direct: Complex, mirrored: Complex, moved: Complex) -> None:
+    """``sources`` holds the bins to keep, from the lowest up, and under them their mirror images."""
+    half, out_size = sources.shape[1] // 2, moved.shape[2]
+    for b in range(spectra.shape[0]):
+        for row in range(spectra.shape[1]):
+            spectrum, result = spectra[b, row], moved[b, row]
+            result[half + 1 : out_size - half] = 0
+            for k in range(sources.shape[1]):
+                value = spectrum[sources[0, k]] * direct[row, k] + spectrum[sources[1, k]].conjugate() * mirrored[row, k]
+                result[np.uint64(k - half if k >= half else k - half + out_size)] = value
 
 
 def _pulse_match(band: Band, centre: float, rate: float) -> tuple[Real, Real]:

@@ -2,28 +2,31 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
 from analyzer.dsp.arrays import mean_power
-from analyzer.dsp.carrier import find_line
+from analyzer.dsp.carrier import Line, find_line
 from analyzer.dsp.clock import (
     MIN_SAMPLES_PER_SYMBOL,
     Clock,
     clock_near,
     dispersion_per_ps_nm,
     find_clock,
-    track_clock,
+    fundamental,
 )
 from analyzer.dsp.conditioning import condition
-from analyzer.dsp.demodulation import Symbols, demodulate, joined, settle, train
+from analyzer.dsp.demodulation import Symbols, Training, demodulate, joined, settle, train
 from analyzer.dsp.equalizer import TAPS, Equalizer, normalized
+from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.matched import MatchedFilter
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
-from analyzer.dsp.skew import skew_step
+from analyzer.dsp.skew import fit_skew
 from analyzer.dsp.spectrum import Band, find_band
 from analyzer.dsp.timing import recover_timing
 from analyzer.errors import InputError
@@ -32,6 +35,7 @@ from analyzer.settings import Settings
 MIN_SYMBOLS = 500
 MIN_WAVEFORM_SYMBOLS = 1000
 BLIND_CD_PS_NM = 42_000.0
+_LEAST_SPREAD = 0.04  # symbols between the band's edges; less dispersion cannot be told from none
 _TRAINING_SYMBOLS = 6144
 _SEGMENT_SYMBOLS = 1 << 16
 
@@ -61,6 +65,14 @@ class Reception:
     taps: Complex | None = None
     stages: dict[str, Complex] = field(default_factory=dict)
     symbols: Symbols | None = None
+    eye_source: EyeSource | None = None
+
+    @cached_property
+    def eye(self) -> Complex | None:
+        """By polarization, symbol and eighth of a symbol; the decision instant is at index 4."""
+        if self.eye_source is None or self.symbols is None:
+            return None
+        return self.eye_source.eye(self.symbols)
 
 
 def receive(
@@ -95,8 +107,9 @@ def receive_symbols(symbols: Complex, settings: Settings) -> Reception:
             )
         found.stages["equalized"], found.polarizations = rows, settings.polarizations or len(rows)
         line = find_line(rows)
-        parts = np.array_split(rows, _segment_count(rows.shape[1]), axis=1)
-        found.symbols = joined([settle(np.ascontiguousarray(part), line) for part in parts])
+        bounds = _segment_bounds(rows.shape[1])
+        parts = [settle(rows[:, low:high].copy(), line) for low, high in pairwise(bounds)]
+        found.symbols = joined(parts, np.diff(bounds))
     except Refusal as refusal:
         found.refusal = refusal.with_traceback(None)
     return found
@@ -129,45 +142,46 @@ def _receive(
         found.symbol_rate_hz, found.cd_ps_nm = rate_hz, clock.dispersion / per_ps_nm
 
     equalizer = Equalizer(interpolate(filtered, timing.positions))
+    line, known = _acquire(found, equalizer, settings)
+    if find_skew:
+        head = timing.positions[: 2 * _TRAINING_SYMBOLS + TAPS]
+        better, known = fit_skew(samples, matched, head, equalizer, line, known, skew)
+        if (better != skew).any():
+            skew, filtered = better, matched.apply(samples, better)
+            equalizer = equalizer.over(interpolate(filtered, timing.positions))
+    found.skew_ps = skew / sample_rate_hz * 1e12
+
+    # A long record is fitted a segment at a time, which follows a drifting polarization.
+    parts = []
+    bounds = _segment_bounds(equalizer.symbol_count)
+    for low, high in pairwise(bounds):
+        segment = equalizer.over(equalizer.stream[2 * low : 2 * high + TAPS - 2])
+        known, part = demodulate(segment, known, line, -matched.centre * sample_rate_hz / rate_hz)
+        parts.append(part)
+        if low == 0:
+            found.taps, found.eye_source = (
+                known.taps,
+                EyeSource.cut_from(filtered, timing.positions, known.taps),
+            )
+    found.symbols, found.symbol_rate_hz = joined(parts, np.diff(bounds)), rate_hz
+    found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
+    spread_symbols = clock.dispersion * clock.rate**2 + equalizer.dispersion(known.taps)
+    found.cd_ps_nm = (
+        spread_symbols / clock.rate**2 / per_ps_nm if abs(spread_symbols) > _LEAST_SPREAD else 0.0
+    )
+
+
+def _acquire(found: Reception, equalizer: Equalizer, settings: Settings) -> tuple[Line, Training]:
     found.stages["retimed"] = equalizer.stream[: 2 * _TRAINING_SYMBOLS : 2].T.copy()
     taps = separate(equalizer, settings.polarizations)
     taps, equalized = normalized(taps, equalizer.run(taps, _TRAINING_SYMBOLS))
     found.taps, found.polarizations, found.stages["equalized"] = taps, len(taps), equalized
     try:
-        line = find_line(equalized, hasty=equalizer.symbol_count > _TRAINING_SYMBOLS)
+        line = find_line(equalized[:, :4096], hasty=True)
     except Refusal:
         found.stages["equalized"] = equalized = equalizer.run(taps, _SEGMENT_SYMBOLS)
         line = find_line(equalized)
-    taps, lock, errors = train(equalizer, taps, line, _TRAINING_SYMBOLS)
-
-    if find_skew:
-        head = timing.positions[: 2 * _TRAINING_SYMBOLS + TAPS]
-        start = samples[:, : matched.input_count(head[-1])]
-        derivative = interpolate(matched.skew_derivative(start), head)
-        applied = skew
-        for _ in range(5):
-            step = skew_step(derivative, taps, errors)
-            skew = skew + step
-            if np.abs(step).max() * clock.rate < 0.03:
-                break
-            trial = equalizer.over(interpolate(matched.apply(start, skew), head))
-            taps, lock, errors = train(trial, taps, line, _TRAINING_SYMBOLS)
-        if (skew != applied).any():
-            equalizer = equalizer.over(interpolate(matched.apply(samples, skew), timing.positions))
-    found.skew_ps = skew / sample_rate_hz * 1e12
-
-    # A long record is fitted a segment at a time, which follows a drifting polarization.
-    parts = []
-    bounds = np.linspace(0, equalizer.symbol_count, _segment_count(equalizer.symbol_count) + 1).astype(int)
-    for low, high in zip(bounds, bounds[1:], strict=False):
-        segment = equalizer.over(equalizer.stream[2 * low : 2 * high + TAPS - 2])
-        taps, part = demodulate(
-            segment, taps, line, lock.template, -matched.centre * sample_rate_hz / rate_hz
-        )
-        parts.append(part)
-    found.taps, found.symbols, found.symbol_rate_hz = taps, joined(parts), rate_hz
-    found.cd_ps_nm = (clock.dispersion + equalizer.dispersion(taps) / clock.rate**2) / per_ps_nm
-    found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
+    return line, train(equalizer, taps, line, _TRAINING_SYMBOLS)
 
 
 def _clock(
@@ -183,8 +197,10 @@ def _clock(
     if settings.symbol_rate_hz is not None:
         rate = settings.symbol_rate_hz / sample_rate_hz
         clock = clock_near(samples, band, reach, rate) or Clock(rate, 0.0, 0.0)
-    elif last is not None and last.symbol_rate_hz is not None:
-        clock = track_clock(samples, band, reach, last.symbol_rate_hz / sample_rate_hz)
+    elif last is not None and last.symbol_rate_hz is not None and last.band is not None:
+        clock = clock_near(samples, band, reach, last.symbol_rate_hz / sample_rate_hz)
+        if clock is not None and abs(band.width / last.band.width - 1) > 0.1:
+            clock = fundamental(samples, band, reach, clock)
     clock = clock or find_clock(samples, band, reach)
     if clock is None:
         raise Refusal(
@@ -193,7 +209,12 @@ def _clock(
             "no symbol clock: the signal is noise-like or OFDM-like, or its roll-off is under 0.05, "
             "in which case give the symbol rate",
         )
-    return clock if settings.cd_ps_nm is None else replace(clock, dispersion=settings.cd_ps_nm * per_ps_nm)
+    if settings.cd_ps_nm is None:
+        return clock
+    # The sign of dispersion turns with the wiring of I and Q, so the signal's own sign wins.
+    given = settings.cd_ps_nm * per_ps_nm
+    is_mirrored = clock.margin > 1 and abs(clock.dispersion + given) < 0.5 * abs(given)
+    return replace(clock, dispersion=-given if is_mirrored else given)
 
 
 def _known_skew(settings: Settings, inputs: list[int], last: Reception | None) -> tuple[Real, bool]:
@@ -205,5 +226,5 @@ def _known_skew(settings: Settings, inputs: list[int], last: Reception | None) -
     return np.zeros(len(inputs)), settings.iq_correction
 
 
-def _segment_count(symbol_count: int) -> int:
-    return math.ceil(symbol_count / _SEGMENT_SYMBOLS)
+def _segment_bounds(symbol_count: int) -> np.ndarray:
+    return np.linspace(0, symbol_count, math.ceil(symbol_count / _SEGMENT_SYMBOLS) + 1).astype(int)

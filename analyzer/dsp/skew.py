@@ -3,13 +3,42 @@
 import numpy as np
 
 from analyzer.dsp.arrays import mean_power
-from analyzer.dsp.equalizer import filter_stream
+from analyzer.dsp.carrier import Line
+from analyzer.dsp.demodulation import Training, train
+from analyzer.dsp.equalizer import Equalizer, filter_stream
+from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.matched import MatchedFilter
 
 _SIGNIFICANT = 4.0
+_NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
 
 
-def skew_step(derivative: Complex, taps: Complex, errors: Complex) -> Real:
+def fit_skew(
+    samples: Complex,
+    matched: MatchedFilter,
+    positions: Real,
+    equalizer: Equalizer,
+    line: Line,
+    known: Training,
+    skew: Real,
+) -> tuple[Real, Training]:
+    """Each input's skew in samples, from the symbols that ``known`` was fitted to with ``skew`` taken out."""
+    start = samples[:, : matched.input_count(positions[-1])]
+    derivative = interpolate(matched.skew_derivative(start), positions)
+    for _ in range(6):
+        step = _step(derivative, known.taps, known.errors)
+        if not step.any():
+            break
+        skew = skew + step
+        corrected = equalizer.over(interpolate(matched.apply(start, skew), positions))
+        known = train(corrected, known.taps, line, known.errors.shape[1])
+        if np.abs(step).max() < _NEARLY_LINEAR:
+            break
+    return skew, known
+
+
+def _step(derivative: Complex, taps: Complex, errors: Complex) -> Real:
     """The change in each input's skew, in samples, that best adds ``errors`` to the equalizer's outputs.
 
     ``derivative`` is that of the equalizer's input stream. A change that noise could explain is zero.

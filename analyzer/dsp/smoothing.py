@@ -2,6 +2,7 @@
 
 Each value's estimate comes from its neighbours alone. So an estimate never follows a symbol's own noise,
 which would hide that noise from the SNR, and the best window is simply the one that predicts best.
+The weights fall off exponentially on both sides, as in the Kalman smoother of a random walk.
 """
 
 import numpy as np
@@ -11,61 +12,74 @@ from analyzer.dsp.arrays import peak_position, power, tone
 from analyzer.dsp.kernel import Complex, Real, kernel
 
 _TRIAL_LENGTH = 8192
+#: Of windows from one value up, and last of one so long that it gives the plain mean.
+_DECAYS = np.exp(-1 / np.append(1.7 ** np.arange(15), np.inf)).astype(np.float32)
 
 
-def smooth(values: Real, window: float) -> Real:
-    """Two-sided exponential mean of the others: the Kalman smoother of a random walk."""
-    result = np.empty(len(values), np.float32)
-    _smooth(np.ascontiguousarray(values, np.float32), np.float32(np.exp(-1 / window)), result)
-    return result
-
-
-def best_window(values: Real, shortest: float = 3.0) -> float:
+def follow(values: Real) -> Real:
     trial = values[:_TRIAL_LENGTH]
-    windows = _windows(shortest, len(trial))
-    errors = [float(np.square(trial - smooth(trial, window)).sum()) for window in windows]
-    return windows[int(np.argmin(errors))]
+    misses = _smooth_all(trial)
+    misses -= trial[:, None]
+    return _smooth_one(values, _DECAYS[np.einsum("kw,kw->w", misses, misses).argmin()])
 
 
 def follow_angle(phasors: Complex) -> tuple[Real, float]:
     """The unwrapped angle of noisy phasors, and how well it predicts them (their mean projection on it)."""
-
-    def direction(values: Complex, window: float) -> Complex:
-        mean = smooth(values.real, window) + 1j * smooth(values.imag, window)
-        return mean / (np.abs(mean) + np.float32(1e-30))
-
-    trial = phasors[: _TRIAL_LENGTH // 4]
-    windows = _windows(1.0, len(trial))
-    scores = [np.vdot(direction(trial, window), trial).real / len(trial) for window in windows]
-    best = int(np.argmax(scores))
-    path = direction(phasors, windows[best])
-    steps = np.angle(path[1:] * path[:-1].conj())
-    return np.cumsum(np.concatenate([np.angle(path[:1]), steps]), dtype=float), float(scores[best])
+    real, imag = phasors.real.copy(), phasors.imag.copy()
+    count = min(len(phasors), _TRIAL_LENGTH // 4)
+    x, y = _smooth_all(real[:count]), _smooth_all(imag[:count])
+    length = np.sqrt(x * x + y * y) + np.float32(1e-30)
+    scores = (real[:count] @ (x / length) + imag[:count] @ (y / length)) / count
+    decay = _DECAYS[scores.argmax()]
+    angle = np.arctan2(_smooth_one(imag, decay), _smooth_one(real, decay)).astype(float)
+    angle[1:] -= 2 * np.pi * np.cumsum(np.rint((angle[1:] - angle[:-1]) / (2 * np.pi)))
+    return angle, float(scores.max())
 
 
 def strongest_tone(rows: Complex) -> tuple[float, Complex]:
     """The frequency, in cycles a value, that is strongest over all rows, and the rows with it at zero."""
-    size = fft.next_fast_len(4 * rows.shape[1])
+    size = fft.next_fast_len(3 * rows.shape[1])
     spectrum = power(fft.fft(rows, size)).sum(axis=0)
     frequency = peak_position(np.sqrt(spectrum), int(spectrum.argmax())) / size
     return frequency, rows * tone(-frequency, rows.shape[1])
 
 
-def _windows(shortest: float, count: int) -> list[float]:
-    """In steps of two, and last one so long that it gives the plain mean."""
-    return [*(shortest * 2.0 ** np.arange(np.log2(max(count / 4 / shortest, 2)))), 1e9]
+@kernel
+def _smooth_one(values: Real, decay: np.float32) -> Real:
+    count = len(values)
+    ahead, behind, weights = np.empty_like(values), np.empty_like(values), np.empty_like(values)
+    before = after = weight = np.float32(0)
+    for k in range(count):
+        mirror = np.uint64(count - 1 - k)
+        behind[k], ahead[mirror], weights[k] = before, after, weight
+        before, after = decay * before + values[k], decay * after + values[mirror]
+        weight = decay * weight + np.float32(1)
+    for k in range(count):
+        behind[k] = (behind[k] + ahead[k]) / (weights[k] + weights[np.uint64(count - 1 - k)])
+    return behind
+
+
+def _smooth_all(values: Real) -> Real:
+    """`_smooth_one` with every window at once, as columns, which the processor does side by side."""
+    return _smooth_columns(values, _DECAYS)
 
 
 @kernel
-def _smooth(values: Real, decay: np.float32, result: Real) -> None:
-    count = len(values)
-    weights = np.empty(count, np.float32)
-    total = weight = np.float32(0)
+def _smooth_columns(values: Real, decays: Real) -> Real:
+    count, width = len(values), len(decays)
+    result = np.empty((count, width), np.float32)
+    total, weight = np.zeros(width, np.float32), np.zeros(width, np.float32)
+    weights = np.empty((count, width), np.float32)
     for k in range(count):
-        result[k], weights[k] = total, weight
-        total, weight = decay * total + values[k], decay * weight + np.float32(1)
-    total = np.float32(0)
+        value = values[k]
+        for w in range(width):
+            result[k, w], weights[k, w] = total[w], weight[w]
+            total[w], weight[w] = decays[w] * total[w] + value, decays[w] * weight[w] + np.float32(1)
+    total[:] = 0
     for k in range(count):
-        at = np.uint64(count - 1 - k)
-        result[at] = (result[at] + total) / (weights[at] + weights[k])
-        total = decay * total + values[at]
+        mirror = np.uint64(count - 1 - k)
+        value = values[mirror]
+        for w in range(width):
+            result[mirror, w] = (result[mirror, w] + total[w]) / (weights[mirror, w] + weights[k, w])
+            total[w] = decays[w] * total[w] + value
+    return result

@@ -1,15 +1,15 @@
 """The power spectrum, and where in it the signal lies. Frequencies are in cycles a sample."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy import fft, ndimage
 
-from analyzer.dsp.arrays import power
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 
-_SEGMENTS = 48
+_SEGMENTS = 24
 
 
 @dataclass(frozen=True)
@@ -69,11 +69,22 @@ def _find_band(samples: Complex, size: int) -> Band:
     return Band(density, floor, (low + high) / 2 / size - 0.5, (high - low) / size)
 
 
+@cache
+def _hann(size: int) -> Real:
+    """For I and Q in turn."""
+    return np.repeat(np.hanning(size), 2).astype(np.float32)
+
+
 def _welch(samples: Complex, size: int) -> tuple[Real, int]:
     count = samples.shape[1] // size
     segments = samples[:, : count * size].reshape(len(samples), count, size)[:, :: max(1, count // _SEGMENTS)]
-    spectra = fft.fft(segments * np.hanning(size).astype(np.float32), overwrite_x=True).reshape(-1, size)
-    return fft.fftshift(power(spectra).mean(axis=0)).astype(float) + 1e-12, segments.shape[1]
+    spectra = fft.fft((segments.view(np.float32) * _hann(size)).view(np.complex64), overwrite_x=True).reshape(
+        -1, size
+    )
+    rails = spectra.view(np.float32)
+    return fft.fftshift(np.einsum("sk,sk->k", rails, rails).reshape(size, 2).sum(axis=1) / len(rails)).astype(
+        float
+    ) + 1e-12, segments.shape[1]
 
 
 def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:

@@ -5,7 +5,7 @@ signal there is for the equalizer and the carrier, whatever the format, and it f
 clusters too. The only assumption is that a quarter turn leaves the constellation as it was.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -17,7 +17,6 @@ _SIZE = 96
 _EXTENT = 2.0
 _CELL = 2 * _EXTENT / _SIZE
 _AXIS = ((np.arange(_SIZE) + 0.5) * _CELL - _EXTENT).astype(np.float32)
-_GRID = _AXIS + 1j * _AXIS[:, None]
 _BLURS = (0.03, 0.045, 0.065, 0.095, 0.14, 0.2)
 _MAX_SYMBOLS = 1 << 15
 
@@ -53,11 +52,17 @@ def learn(symbols: Complex, previous: Template | None = None) -> Template:
     """The density's blur is the one whose pull, learned on half the symbols, best fits the other half."""
     sample = symbols[:, : _MAX_SYMBOLS // len(symbols)]
     halves = [_folded(density(sample[:, parity::2], _SIZE, _EXTENT)) for parity in (0, 1)]
-    at = None if previous is None else _BLURS.index(previous.blur)
-    blurs = _BLURS if at is None else _BLURS[max(at - 1, 0) : at + 1]
-    trial = min((_template(halves[0], halves[1], blur) for blur in blurs), key=lambda each: each.noise)
+
+    @cache
+    def noise(at: int) -> float:
+        return _template(halves[0], halves[1], _BLURS[at]).noise
+
+    at = 2 if previous is None else _BLURS.index(previous.blur)
+    for step in (-1, 1) if previous is None else (-1,):  # clusters only get tighter
+        while 0 <= at + step < len(_BLURS) and noise(at + step) < noise(at) * (1.0001 if step > 0 else 0.99):
+            at += step
     whole = halves[0] + halves[1]
-    return _template(whole, whole, trial.blur, trial)
+    return replace(_template(whole, whole, _BLURS[at]), noise=noise(at))
 
 
 def _folded(counts: Real) -> Real:
@@ -73,23 +78,44 @@ def _gaussians(blur: float) -> tuple[Real, Real]:
     return bell.astype(np.float32), (-distance / blur**2 * bell).astype(np.float32)
 
 
-def _template(counts: Real, held_out: Real, blur: float, trial: Template | None = None) -> Template:
+def _template(counts: Real, held_out: Real, blur: float) -> Template:
     bell, slope = _gaussians(blur)
-    across = counts @ bell.T
+    across = counts @ bell
+    pull = np.empty((_SIZE, _SIZE), np.complex64)
     # One symbol's worth of floor keeps stray symbols from making clusters of their own.
-    along_q = slope @ across / (bell @ across + 1)
-    pull = np.rot90(along_q, 1) + 1j * along_q
-    weights = held_out / (held_out.sum() + np.float32(1e-9))
-    pull -= _GRID * (np.vdot(weights * _GRID, pull).real / (np.vdot(weights * _GRID, _GRID).real + 1e-9))
-    # By the quarter-turn symmetry, slopes along Q stand for those along I too.
-    gain = -float(np.vdot(weights, np.gradient(pull.imag, _CELL, axis=0)))
-    torque = (pull * _GRID.conj()).imag
-    stiffness = -2 * float(np.vdot(weights * _AXIS, np.gradient(torque, _CELL, axis=0)))
-    pull_power = float(np.vdot(weights * pull, pull).real)
+    gain, stiffness, pull_power = _pull(slope @ across / (bell @ across + 1), held_out, pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
-        return Template(np.zeros_like(_GRID), 1e3, 1.0, blur)
-    noise = pull_power / gain**2 if trial is None else trial.noise
-    return Template((pull / gain).astype(np.complex64), noise, stiffness / gain, blur)
+        return Template(np.zeros_like(pull), 1e3, 1.0, blur)
+    pull.view(np.float32)[:] *= np.float32(1 / gain)
+    return Template(pull, pull_power / gain**2, stiffness / gain, blur)
+
+
+@kernel
+def _pull(along_q: Real, counts: Real, pull: Complex) -> tuple[float, float, float]:
+    """Fills ``pull``, and gives its mean slope, its torque's and its power. By symmetry, Q stands for I too."""
+    outward = spread = total = np.float32(1e-9)
+    for row in range(_SIZE):
+        for column in range(_SIZE):
+            outward += counts[row, column] * along_q[row, column] * _AXIS[row]
+            spread += counts[row, column] * _AXIS[row] * _AXIS[row]
+            total += counts[row, column]
+    radial = outward / spread
+    for row in range(_SIZE):
+        for column in range(_SIZE):
+            along_i = along_q[column, np.uint64(_SIZE - 1 - row)]
+            pull[row, column] = complex(
+                along_i - radial * _AXIS[column], along_q[row, column] - radial * _AXIS[row]
+            )
+    gain = stiffness = pull_power = np.float32(0)
+    for row in range(1, _SIZE - 1):
+        below, here, above = pull[row - 1], pull[row], pull[row + 1]
+        for column in range(_SIZE):
+            count, x, rise = counts[row, column], _AXIS[column], above[column].imag - below[column].imag
+            twist = rise * x - above[column].real * _AXIS[row + 1] + below[column].real * _AXIS[row - 1]
+            gain -= count * rise
+            stiffness -= count * x * twist
+            pull_power += count * (here[column].real ** 2 + here[column].imag ** 2)
+    return gain / (2 * _CELL * total), stiffness / (_CELL * total), pull_power / total
 
 
 @kernel

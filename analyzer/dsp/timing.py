@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analyzer.dsp.arrays import power, tone
+from analyzer.dsp.arrays import power, slope, tone
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.smoothing import follow_angle, strongest_tone
 
 _BLOCK_SYMBOLS = 256
+_KNOT_SYMBOLS = 128
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,12 @@ def recover_timing(
         # Where DGD leaves the total power a line, its peak is the middle of the eye.
         eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
         symbols = symbols + drift * np.arange(count) + (angle + eye) / (2 * np.pi)
-    rate = float(np.polyfit(centres - centres.mean(), symbols, 1)[0])
-    halves = np.arange(first_symbol + 1, last_symbol - 1, 0.5)
-    return Timing(halves / rate + np.interp(halves, symbols, centres - symbols / rate), rate)
+    rate = slope(centres, symbols)
+    knots = np.arange(first_symbol + 1, last_symbol + _KNOT_SYMBOLS, _KNOT_SYMBOLS)
+    at_knots = knots / rate + np.interp(knots, symbols, centres - symbols / rate)
+    positions = np.outer(np.diff(at_knots), np.arange(2 * _KNOT_SYMBOLS) / (2 * _KNOT_SYMBOLS))
+    positions += at_knots[:-1, None]
+    return Timing(positions.ravel()[: 2 * (last_symbol - first_symbol - 2)], rate)
 
 
 @kernel

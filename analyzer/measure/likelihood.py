@@ -156,6 +156,8 @@ class _Fitter:
         signal = (gain**2 + distortion) * (1 + phase)
         additive = 2 * max(variance - self._cell_variance, 1e-7)
         scatter = 2 * math.sqrt(max(self._covariance(self._free)[_VARIANCE, _VARIANCE], 0))
+        # Stray symbols inflate the scores' covariance; no fit beats knowing the symbols.
+        scatter = max(scatter, additive / math.sqrt(self._counts.sum()))
         return Fit(
             self.name, self._turned, self.log_likelihood, additive / signal, float(phase), distortion / signal,
             scatter / signal, signal,

@@ -78,7 +78,9 @@ def _apparent_noise(symbols: Symbols, sent: Complex) -> np.ndarray | None:
         return None
     noises = np.array([additive_noise(*pair) for pair in zip(symbols.corrected, truths, strict=True)])  # type: ignore[arg-type]
     return (
-        noises - 2 * symbols.overfit if (noises > 6 * symbols.overfit).all() and noises.max() < 1.5 else None
+        noises - 2 * max(symbols.overfit, 0)
+        if (noises > 6 * symbols.overfit).all() and noises.max() < 1.5
+        else None
     )
 
 

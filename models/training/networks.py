@@ -1,5 +1,7 @@
 """The two networks. Each gives an SNR for every format, and the one for the format that is named counts."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 
@@ -11,7 +13,7 @@ _SNR_MIDDLE_DB, _SNR_SPREAD_DB = 18.0, 8.0
 
 def _dense(*widths: int) -> nn.Sequential:
     layers = [
-        layer for pair in zip(widths, widths[1:], strict=False) for layer in (nn.Linear(*pair), nn.SiLU())
+        layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.SiLU())
     ]
     return nn.Sequential(*layers[:-1])
 
@@ -56,9 +58,10 @@ class Cnn(nn.Module):
         outputs = self.head(torch.cat([self.convolutions(features), _size_feature(symbol_count)], 1))
         return _SNR_MIDDLE_DB + _SNR_SPREAD_DB * outputs[:, : len(FORMATS)], 4 * outputs[:, len(FORMATS) :]
 
-    def forward(self, view: Tensor, symbol_count: Tensor) -> tuple[Tensor, Tensor]:
-        snr_db, logits = self.answer(self.features(view), symbol_count)
-        return snr_db, logits.softmax(1)
+    def forward(self, view: Tensor, symbol_count: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        features = self.features(view)
+        snr_db, logits = self.answer(features, symbol_count)
+        return snr_db, logits.softmax(1), self.convolutions[:3](features)
 
 
 class Dnn(nn.Module):

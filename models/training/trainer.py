@@ -30,6 +30,7 @@ def train_all(
     training, held_out = make_dataset(link_count, seed, cache)
     output.mkdir(parents=True, exist_ok=True)
     cards = {}
+    torch.set_num_threads(1)  # a second thread gains little, and stalls when the machine is busy
     for name, kind, passes in (("dnn", Dnn, 3 * epochs), ("cnn", Cnn, epochs)):
         torch.manual_seed(seed)
         network = kind()
@@ -69,6 +70,8 @@ def _fit(network: Cnn | Dnn, name: str, data: Dataset, epochs: int) -> None:
     # Long records pin the SNR down best, so they weigh most.
     weights = (counts / 32768).sqrt().clamp(0.2, 1) * (labels < len(FORMATS))
     usable = torch.arange(len(labels)) if name == "cnn" else weights.nonzero()[:, 0]
+    if features.ndim == 4:  # the order that the CPU's convolutions are quickest in
+        features = features.contiguous(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
     steps = epochs * (len(usable) // _BATCH)
     schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -93,7 +96,7 @@ def _fit(network: Cnn | Dnn, name: str, data: Dataset, epochs: int) -> None:
 
 def _export(network: Cnn | Dnn, views: np.ndarray, path: Path) -> None:
     example = (torch.from_numpy(views[:1]).float(), torch.ones(1))
-    outputs = ["snr_db", "probability"] if isinstance(network, Cnn) else ["snr_db"]
+    outputs = ["snr_db", "probability", "feature_maps"] if isinstance(network, Cnn) else ["snr_db"]
     with warnings.catch_warnings():
         # The newer exporter needs more packages, and writes this machine's paths into the file.
         warnings.simplefilter("ignore")
