@@ -195,9 +195,10 @@ def make_jobs(groups: list[Group], plan: Plan, draws: bool = False) -> list[Job]
 
 def check_plan(plan: Plan) -> None:
     """Refuse a bad calibration or model once, and not for every file."""
-    from analyzer.pipeline import Analyzer
+    if plan.options.keys() & {"calibration", "model"}:  # else only the workers need to load the pipeline
+        from analyzer.pipeline import Analyzer
 
-    Analyzer(**plan.options)
+        Analyzer(**plan.options)
 
 
 def row_key(row: Row) -> Key:

@@ -27,6 +27,7 @@ h2 { margin-top: 1.6em; border-bottom: 1px solid #d5dae1 }
 img { max-width: 100% }
 figure { display: inline-block; vertical-align: top; margin: 0 12px 14px 0; width: 266px }
 figcaption { font-size: 13px; overflow-wrap: anywhere }
+figcaption span { display: inline-block; margin-right: .6em }
 table { border-collapse: collapse; font-size: 13px }
 th, td { text-align: left; vertical-align: top; padding: 3px 14px 3px 0; border-bottom: 1px solid #e8ebef }
 td:first-child, td.number { white-space: nowrap }
@@ -61,7 +62,9 @@ def render_page(
         "block": plan.block_samples,
     }
     versions = {name: version(name) for name in _PACKAGES} | {"Python": platform.python_version()}
-    tally = ", ".join(f"{count} {status}" for status, count in Counter(row["status"] for row in rows).items())
+    tally = ", ".join(
+        f"{count} {status}" for status, count in Counter(row["status"] for row in rows).most_common()
+    )
     trends, made = trends_png(rows), datetime.now().astimezone()
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -76,7 +79,7 @@ def render_page(
 {_readings(rows)}
 <h2>Settings</h2>
 <p>All that is not listed was found blindly, for each capture by itself.</p>
-{_table([(name, value) for name, value in settings.items() if value is not None])}
+{_table((name, _setting(value)) for name, value in settings.items() if value is not None)}
 <h2>Versions</h2>
 {_table(versions.items())}
 </body></html>
@@ -85,6 +88,10 @@ def render_page(
 
 def _text(value: object) -> str:
     return escape(printable(str(value)))
+
+
+def _setting(value: object) -> object:
+    return f"{value:.10g}" if isinstance(value, float) else value
 
 
 def _table(pairs: Iterable[tuple[str, object]]) -> str:
@@ -98,7 +105,8 @@ def _image(png: bytes, description: str) -> str:
 
 def _figure(at: int, outcome: Outcome) -> str:
     label = f"{at + 1}. {row_label(outcome.row)}"
-    caption = f"<b>{_text(label)}</b><br>{_text(summary_line(row_report(outcome.row)))}"
+    parts = summary_line(row_report(outcome.row)).split("  ")
+    caption = f"<b>{_text(label)}</b><br>{' '.join(f'<span>{_text(part)}</span>' for part in parts)}"
     return f"<figure>{_image(outcome.picture or b'', label)}<figcaption>{caption}</figcaption></figure>"
 
 

@@ -96,7 +96,10 @@ class ResultsFile:
                     for cells in records[: -1 if is_cut else None]
                 ]
             else:
-                rows = [json.loads(line) for line in text.split("\n")[:-1]]
+                *lines, cut = text.split("\n")
+                rows = [json.loads(line) for line in lines]
+                if not lines and cut.endswith("}") and ', "frame": ' not in cut:
+                    raise self._foreign()
             if any(tuple(row) != COLUMNS or row["format_version"] != FORMAT_VERSION for row in rows):
                 raise self._foreign()
         except (ValueError, TypeError, csv.Error):

@@ -16,7 +16,7 @@ from typing import Any
 from analyzer.batch.job import Job, Outcome
 from analyzer.errors import ConstelError
 
-BYTES_A_WORKER = 4 * 2**20  # starting one takes about as long as analyzing this much
+BYTES_A_WORKER = 16 * 2**20  # starting one takes about as long as analyzing this much
 _AHEAD = 8  # jobs under way for each worker
 _CONNECT_S = 10
 _CRASHED = "the process that was analyzing it ended abruptly: the file is damaged, or memory ran out"

@@ -18,6 +18,7 @@ from analyzer.cli.options import (
     plain_errors,
     print_error,
     printable,
+    say,
     usage_errors,
     with_analysis_options,
 )
@@ -108,7 +109,7 @@ def analyze(
         report.write_text(render_page(rows, pictures_for(rows, jobs), plan, paths), encoding="utf-8")
     statuses = Counter(row["status"] for row in rows)
     if len(rows) > 1 and not as_json:
-        _note(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in statuses.items()))
+        _note(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in statuses.most_common()))
     if statuses["error"]:
         raise typer.Exit(1)
 
@@ -145,19 +146,19 @@ def _show(row: "Row", as_json: bool, is_alone: bool) -> None:
     from analyzer.cli.summary import summary_block, summary_line
 
     if as_json:
-        typer.echo(json.dumps(row))
+        say(json.dumps(row))
     if row["status"] == "error":
         print_error(f"{row['source']}: {row['reason']}")
     elif not as_json and is_alone:
-        typer.echo(summary_block(row_report(row)))
+        say(summary_block(row_report(row)))
         if len(row["files"]) > 1:
-            typer.echo(printable(f"  {'Files':<16}{', '.join(row['files'])}"))
+            say(printable(f"  {'Files':<16}{', '.join(row['files'])}"))
     elif not as_json:
-        typer.echo(f"{printable(row_label(row))}  {summary_line(row_report(row))}")
+        say(f"{printable(row_label(row))}  {summary_line(row_report(row))}")
 
 
 def _note(text: str) -> None:
-    typer.echo(printable(text), err=True)
+    say(printable(text), err=True)
 
 
 @contextmanager
@@ -166,7 +167,7 @@ def _progress(total: int, done: int) -> Iterator[Callable[[float | None], None]]
     from rich import progress
     from rich.console import Console
 
-    console = Console(stderr=True)
+    console = Console(stderr=True, soft_wrap=True)
     columns = (progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn())
     # Standard output goes above the bar only if it is on that terminal anyway.
     bar = progress.Progress(

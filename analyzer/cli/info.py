@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from analyzer.cli.options import Json, plain_errors, printable
+from analyzer.cli.options import Json, plain_errors, printable, say
 from analyzer.units import format_hz
 
 
@@ -19,10 +19,10 @@ def info(
 
     description = describe(path)
     if as_json:
-        typer.echo(json.dumps(description, allow_nan=False))
+        say(json.dumps(description, allow_nan=False))
         return
     lines = _trace_lines(description) if "traces" in description else _waveform_lines(description)
-    typer.echo("\n  ".join(map(printable, [str(path), *lines])))
+    say("\n  ".join(map(printable, [str(path), *lines])))
 
 
 def _trace_lines(description: dict[str, Any]) -> list[str]:

@@ -1,6 +1,7 @@
 """What the commands share: the analysis options, and errors as one line with the right exit status."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
@@ -99,8 +100,15 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def say(text: str, err: bool = False) -> None:
+    """Print above a progress bar, spelling out what the stream cannot encode, as in a pipe on Windows."""
+    stream = sys.stderr if err else sys.stdout
+    encoding = getattr(stream, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
 def print_error(message: object) -> None:
-    typer.echo(f"error: {printable(str(message))}", err=True)
+    say(f"error: {printable(str(message))}", err=True)
 
 
 @contextmanager

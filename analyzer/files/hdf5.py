@@ -1,6 +1,6 @@
 """HDF5 as Tektronix and Keysight scopes, and people's own scripts, save it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,11 @@ def read_h5(path: Path) -> Contents:
             channels.append(infiniium_channel(name, waveform, [waveform[key] for key in keys]))
     frame = variables.get("Frame", {}).get("TheFrame")
     return Contents(channels, {"instrument": " ".join(map(header_text, frame[:2]))} if frame else {})
+
+
+def datasets(path: Path, names: Iterable[str]) -> dict[str, Any]:
+    with h5py.File(path, "r") as file:
+        return {name: _dataset(path, file[name]) for name in names}
 
 
 def _variables(path: Path, group: h5py.Group) -> dict[str, Any]:
@@ -71,11 +76,13 @@ def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
     offset = dataset.id.get_offset()
     if offset is not None and dataset.dtype.kind in "iufc":
         return mapped(path, dataset.dtype, dataset.shape, offset, False)
-    if dataset.compression and np.prod(dataset.chunks) > 2**18:
-        return set_aside(dataset[()])  # or else every block would unpack a large chunk again
+    is_pairs = dataset.dtype.names == ("real", "imag")  # as MATLAB keeps complex numbers
 
     def take(index: Any) -> NDArray[Any]:
         with h5py.File(path, "r") as file:
-            return file[name][index]
+            values = file[name][index]
+        return values["real"] + 1j * values["imag"] if is_pairs else values
 
-    return StoredArray(dataset.shape, dataset.dtype, take)
+    if dataset.compression and np.prod(dataset.chunks) > 2**18:
+        return set_aside(take(()))  # or else every block would unpack a large chunk again
+    return StoredArray(dataset.shape, np.dtype(complex) if is_pairs else dataset.dtype, take)

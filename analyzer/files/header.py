@@ -31,15 +31,15 @@ KEYS = {
 def stated_timebase(header: Header) -> Timebase | None:
     """``None`` where the header is silent on it."""
     numbers = {key: value for key, value in header.items() if not isinstance(value, str)}
+    has_sure_unit = any(_RATES.get(key) or _INTERVALS.get(key) for key in numbers)
     rates = {}
     for key, value in numbers.items():
-        has_unit = _RATES.get(key, _INTERVALS.get(key))
-        if has_unit is None:
+        if key not in _RATES and key not in _INTERVALS:
             continue
         if not 0 < value < math.inf:
             return Timebase(doubt=f"{key} is {value:g}")
         rates[key] = float(value) if key in _RATES else rate_from_interval(value)
-        if not has_unit and rates[key] < MIN_UNITLESS_RATE_HZ:
+        if not has_sure_unit and rates[key] < MIN_UNITLESS_RATE_HZ:
             return Timebase(doubt=f"{key} is {value:g}, in no stated unit")
     if not rates:
         return None

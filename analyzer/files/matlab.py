@@ -9,28 +9,30 @@ import numpy as np
 import pymatreader
 
 from analyzer.errors import InputError
-from analyzer.files.arrays import IN_MEMORY_BYTES, set_aside
+from analyzer.files.arrays import set_aside
 from analyzer.files.channel import Contents, check_size
+from analyzer.files.matlab_large import large_matrices
 from analyzer.files.variables import from_variables
+
+LARGE_VALUES = 2**23
+_NUMERIC = ("double", "single", "int", "uint")
 
 
 def read_mat(path: Path) -> Contents:
-    variables: dict[str, Any] = {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about MATLAB objects, which hold no samples
         listed = [entry for entry in pymatreader.whosmat(path) if not entry[0].startswith(("#", "__"))]
-        check_size(sum(math.prod(shape) for _, shape, kind in listed if kind != "sparse"))
-        # Whatever may be large is loaded alone and set aside, so that memory holds one at a time.
-        alone = [name for name, shape, kind in listed if kind == "struct" or math.prod(shape) > 2**22]
-        if path.stat().st_size < IN_MEMORY_BYTES and all(math.prod(entry[1]) <= 2**22 for entry in listed):
-            variables = pymatreader.read_mat(path)
-        else:
-            together = [name for name, _, _ in listed if name not in alone]
-            for names in filter(None, [together, *([name] for name in alone)]):
-                variables |= _set_aside(pymatreader.read_mat(path, variable_names=names))
-    if not listed:
-        raise InputError("it holds no variables: it is truncated, or not a MATLAB file")
-    return from_variables({name: variables[name] for name, _, _ in listed if name in variables})
+        if not listed:
+            raise InputError("it holds no variables: it is truncated, or not a MATLAB file")
+        sizes = {name: math.prod(shape) for name, shape, kind in listed if kind.startswith(_NUMERIC)}
+        check_size(sum(sizes.values()))
+        variables = large_matrices(path, {name for name, size in sizes.items() if size > LARGE_VALUES})
+        # Structures may be large too, so memory holds one at a time.
+        structures = [name for name, _, kind in listed if kind == "struct"]
+        others = [name for name, _, _ in listed if name not in variables and name not in structures]
+        for names in filter(None, [others, *([name] for name in structures)]):
+            variables |= _set_aside(pymatreader.read_mat(path, variable_names=names))
+    return from_variables({name: variables[name] for name, _, _ in listed})
 
 
 def _set_aside(value: Any) -> Any:

@@ -144,14 +144,19 @@ def channel_files(path: Path, contents: Contents, among: Sequence[Path] | None =
     return [path]
 
 
-def _lone_channel(contents: Contents) -> bool:
-    """Whether a file holds one real channel. Others are whole captures, as wdm_ch1.npz may be."""
-    waveforms = usable(contents.channels)
-    return len(waveforms) == 1 and not waveforms[0].is_complex
+def _lone_channel(contents: Contents) -> Channel | None:
+    """The one real channel of a file. Other files are whole captures, as wdm_ch1.npz may be."""
+    usable(contents.channels)
+    try:
+        first, *others = choose(contents.channels)
+    except InputError:
+        return None
+    return None if others or first.is_complex else first
 
 
 def _tagged(path: Path, contents: Contents) -> Channel:
     with naming(path):
-        if not _lone_channel(contents):
+        channel = _lone_channel(contents)
+        if channel is None:
             raise InputError("its name makes it one channel of a capture, but it holds more than that")
-        return replace(usable(contents.channels)[0], name=file_tag(path)[1] or path.name, variable=None)
+        return replace(channel, name=file_tag(path)[1] or path.name, variable=None)

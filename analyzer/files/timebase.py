@@ -9,8 +9,8 @@ import numpy as np
 from analyzer.errors import InputError
 from analyzer.files.channel import SPECTRUM, Channel, rate_from_interval
 
-# Below it, a rate with no stated unit is more likely in GS/s, or its times in ns or a count.
-MIN_UNITLESS_RATE_HZ = 1e3
+# Below it, a rate with no stated unit is more likely in MS/s or GS/s, and its times in us or ns.
+MIN_UNITLESS_RATE_HZ = 1e6
 
 _TIME_NAME = re.compile(
     r"(?:t|time|times|seconds?|x-axis|time ?(?:axis|base|stamp|vec|vector))[\s_/]*(?:in )?[(\[]?\s*"

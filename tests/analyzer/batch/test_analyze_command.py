@@ -163,12 +163,14 @@ def test_nothing_else_is_overwritten(constel, archive):
     constel("analyze", "week/shot0.npz", "-o", "rows.csv")
     np.savetxt(archive / "scope.csv", np.ones((600, 2)), delimiter=",")
     (archive.parent / "readings.jsonl").write_text('{"source": "sim", "status": "ok"}\n')
+    (archive.parent / "info.json").write_text('{"source": "a.wfm"}')
     (archive.parent / "link.png").hardlink_to(archive / "shot0.npz")
     before = {path: path.read_bytes() for path in archive.parent.rglob("*.*")}
     for arguments in (
         "week -o week/scope.csv",
         "week/shot0.npz -o week/scope.csv",
         "week/shot0.npz -o readings.jsonl",
+        "week/shot0.npz -o info.json",
         "week/shot0.npz -o rows.csv --format QPSK",
         "week/shot0.npz --plot link.png",
     ):

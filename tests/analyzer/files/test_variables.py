@@ -12,7 +12,7 @@ from sigmf import SigMFFile
 
 import analyzer
 from analyzer import InputError
-from analyzer.files import arrays, channel, numpy_io, open_record
+from analyzer.files import arrays, channel, matlab, numpy_io, open_record
 from analyzer.files.sigmf_io import read_sigmf, write_sigmf
 
 RAILS = np.random.default_rng(0).normal(size=(4, 1000)).astype(np.float32)
@@ -81,7 +81,7 @@ def test_several_variables_are_listed_and_one_is_picked(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "stated", [{"fs": 80}, {"fs": 80e9, "dt": 1e-11}, {"t": np.arange(1000) / 80}, {"fs": 0}]
+    "stated", [{"fs": 80}, {"fs": 80e9, "dt": 1e-11}, {"t": np.arange(1000) / 80}, {"fs": 0}, {"fs": 80_000}]
 )
 def test_a_doubtful_rate_is_not_used(tmp_path, stated):
     record = open_record(save(tmp_path / "a.mat", {"rx": FIELD, **stated}))
@@ -179,15 +179,44 @@ def test_blocks_cover_a_long_record_without_holding_it(tmp_path, monkeypatch, su
     assert peak_bytes < rails.nbytes / 3
 
 
-def test_large_matlab_variables_are_set_aside(tmp_path, monkeypatch):
-    from analyzer.files import matlab
-
-    for module in (arrays, matlab):
-        monkeypatch.setattr(module, "IN_MEMORY_BYTES", 1000)
-    savemat(path := tmp_path / "a.mat", {"shot": {"rx": RAILS.T}, "fs": 8e10})
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("variables", [{"rx": RAILS.T}, {"a_long_name": FIELD}, {"shot": {"rx": RAILS}}])
+def test_large_matlab_variables_stay_on_disk(tmp_path, monkeypatch, variables, compressed):
+    monkeypatch.setattr(arrays, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(matlab, "LARGE_VALUES", 1000)
+    savemat(path := tmp_path / "a.mat", {"fs": 8e10, "note": "text", **variables}, do_compression=compressed)
     capture = analyzer.read(path)
     np.testing.assert_array_equal(capture.samples, FIELD)
     assert capture.sample_rate_hz == 8e10
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(InputError, match="truncated"):
+        analyzer.read(path)
+
+
+@pytest.mark.parametrize("large_values", [1000, 10**6])
+@pytest.mark.parametrize("compression", [None, "gzip"])
+def test_matlab_7_3(tmp_path, monkeypatch, large_values, compression):
+    monkeypatch.setattr(matlab, "LARGE_VALUES", large_values)
+    pairs = FIELD[0].astype(complex).view([("real", "f8"), ("imag", "f8")])
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
+        for name, values in (("rails", RAILS), ("pairs", np.tile(pairs, (2, 1))), ("fs", [[8e10]])):
+            file.create_dataset(name, data=values, compression=compression).attrs["MATLAB_class"] = np.bytes_(
+                "double"
+            )
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    np.testing.assert_array_equal(analyzer.read(path, "rails").samples, FIELD)
+    np.testing.assert_array_equal(analyzer.read(path, "pairs:2").samples, FIELD[:1])
+
+
+def test_matlab_s_own_files_read_alike_both_ways(shared_data, monkeypatch):
+    paths = [
+        shared_data / f"measured/{name}.mat" for name in ("subcarrier_qpsk", "unequalized_16qam", "rf_8psk")
+    ]
+    loaded = [analyzer.read(path).samples for path in paths]
+    monkeypatch.setattr(matlab, "LARGE_VALUES", 1000)
+    for path, samples in zip(paths, loaded, strict=True):
+        np.testing.assert_array_equal(analyzer.read(path).samples, samples)
 
 
 def test_sigmf_keeps_a_capture_exactly(tmp_path):
