@@ -1,9 +1,12 @@
 """The `constel` command: mounts each package's commands."""
 
+import sys
+
 import typer
 
 from analyzer.cli.analyze import analyze
 from analyzer.cli.calibrate import calibrate
+from analyzer.cli.gui import default_command, gui
 from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
 from models.cli import train
@@ -11,6 +14,7 @@ from sim_backend.cli import simulate
 from sim_backend.emulators.cli import emulate
 
 cli = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+cli.command()(gui)
 cli.command()(analyze)
 cli.command()(info)
 cli.command()(monitor)
@@ -21,7 +25,7 @@ cli.command()(train)
 
 
 def main() -> None:
-    cli(prog_name="constel")
+    cli(None if sys.argv[1:] else default_command(), prog_name="constel")
 
 
 if __name__ == "__main__":

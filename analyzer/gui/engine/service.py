@@ -1,0 +1,296 @@
+"""All that the window can ask for. Each public method returns at once."""
+
+import json
+import threading
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
+from os.path import lexists
+from typing import Any
+
+from analyzer.capture import Capture
+from analyzer.errors import ConstelError, InputError
+from analyzer.gui.engine import exports
+from analyzer.gui.engine.calibrating import Guide
+from analyzer.gui.engine.frames import Frames, Held
+from analyzer.gui.engine.jobs import Jobs, in_background
+from analyzer.gui.engine.live import Live, make_analyzer
+from analyzer.gui.engine.playback import Playback
+from analyzer.gui.engine.probe import probe
+from analyzer.gui.messages import (
+    Closed,
+    Measured,
+    Notice,
+    NotOpened,
+    Opening,
+    Options,
+    Palette,
+    Recording,
+    Refused,
+    Send,
+    Source,
+    words,
+)
+from analyzer.monitor.bench_file import BenchFile
+from analyzer.monitor.engine import Result
+from analyzer.monitor.limits import Limits
+from analyzer.monitor.readings import Event, Reading
+from analyzer.monitor.recorder import Recorder
+from analyzer.monitor.sources import open_source
+from analyzer.render import palette
+from analyzer.replay import Replay
+
+Session = Live | Playback
+
+
+class Service:
+    def __init__(self, send: Send) -> None:
+        self._send, self._jobs, self._frames = send, Jobs(send), Frames(send)
+        self._log = exports.ReadingLog()
+        self._lock = threading.RLock()  # over the session and the recorder
+        self._bus = threading.Lock()  # one thread at a time connects to instruments
+        self._session: Session | None = None
+        self._restoring: list[threading.Thread] = []
+        self._asked: object = None
+        self._options: Options = {}
+        self._limits = Limits()
+        self._recorder: Recorder | None = None
+        self._guide: Guide | None = None
+        self._exported: Capture | None = None
+        send(Palette(palette()))
+
+    def open(self, source: Source, options: Options) -> None:
+        """The source in use goes on until the new one works, unless both are instruments."""
+        self._asked = asked = object()
+        self._send(Opening(source.name))
+        if source.paths or source.name.lower().partition(":")[0] == "sim" or lexists(source.name):
+            in_background(self._open, source, options, asked)
+        else:
+            self._jobs.start(self._connect, source, options, asked)
+
+    def _connect(self, source: Source, options: Options, asked: object) -> None:
+        with self._bus:
+            with self._lock:
+                if asked is not self._asked:
+                    return
+                if self._session and self._session.opened.kind == "instrument":
+                    self._let_go()
+                    self._send(Closed())
+            self._await_restoring()
+            self._open(source, options, asked)
+
+    def _open(self, source: Source, options: Options, asked: object) -> None:
+        try:
+            session = self._make(source, options)
+        except Exception as error:
+            if asked is self._asked:
+                self._send(NotOpened(words(error)))
+            return
+        with self._lock:
+            if asked is not self._asked:
+                self._restoring += session.close(self._jobs)
+                return
+            self._let_go()
+            self._session, self._options = session, options
+            self._frames.reset(session.monitor.osa)
+            self._send(session.opened)
+            session.monitor.limits = self._limits
+            session.monitor.subscribe(partial(self._on_item, session))
+            session.begin()
+
+    def _make(self, source: Source, options: Options) -> Session:
+        if not source.paths:
+            setup = source.bench.setup("scope")
+            if setup is None:
+                raise InputError("the scope has no address")
+            scope = open_source(setup)
+            if not isinstance(scope, Replay):
+                return Live(scope, source, options, self._send)
+            source = replace(source, paths=(setup.address,))
+        return Playback(source, options, self._send)
+
+    def _let_go(self) -> None:
+        self.record(None)
+        self.calibrate("close")
+        if self._session:
+            self._restoring += self._session.close(self._jobs)
+        self._session = None
+        self._frames.reset(None)
+
+    def _await_restoring(self) -> None:
+        while self._restoring:
+            self._restoring.pop().join()
+
+    def disconnect(self) -> None:
+        with self._lock:
+            self._asked = None
+            self._let_go()
+            self._send(Closed())
+
+    def close(self) -> None:
+        self._jobs.finish(self.disconnect)
+
+    def _on_item(self, session: Session, item: Reading | Event) -> None:
+        with self._lock:
+            if session is not self._session:
+                return
+            if isinstance(item, Event):
+                self._keep(item)
+                self._send(item)
+                if item.kind == "gap":  # what is held belongs to another file, but to the same instrument
+                    self._frames.show(self._frames.held if isinstance(session, Live) else None, item.message)
+            elif result := session.monitor.take_newest():
+                self._keep(result)
+                self._log.add(item)
+                truth = result.capture.metadata.get("simulated_link")
+                measured = Measured(item, truth, session.position)
+                self._send(measured)
+                self._hold(result, measured)
+
+    def _hold(self, result: Result, measured: Measured) -> None:
+        rate_hz = self._options.get("sample_rate_hz") or result.capture.sample_rate_hz
+        self._frames.show(Held(result, measured, None if self._options.get("symbols") else rate_hz))
+
+    def _keep(self, item: Result | Event) -> None:
+        if self._recorder is None:
+            return
+        try:
+            if isinstance(item, Event):
+                self._recorder.add_event(item)
+            elif notice := self._recorder.add_reading(item.reading, item.capture):
+                self._recorder.add_event(notice)
+                self._send(notice)
+        except ConstelError as error:
+            self.record(None)
+            self._send(Notice(f"Recording has stopped: {error}", is_error=True))
+
+    def record(self, folder: str | None) -> None:
+        with self._lock, ExitStack() as last:
+            last.callback(lambda: self._send(Recording(self._recorder and str(self._recorder.folder))))
+            if self._recorder:
+                self._recorder, recorder = None, self._recorder
+                recorder.close()
+            if folder is not None:
+                live = self._live("recorded")
+                about = {"source": live.opened.source.name, "scope": live.opened.identity}
+                about |= {
+                    "osa": live.osa_identity,
+                    "options": json.loads(json.dumps(self._options, default=str)),
+                }
+                self._recorder = Recorder(folder, bench=about)
+
+    def _live(self, what: str) -> Live:
+        if not isinstance(self._session, Live):
+            raise InputError(f"only an instrument or the simulator can be {what}")
+        return self._session
+
+    def transport(self, action: str, *arguments: Any) -> None:
+        """``run``, ``stop`` or ``single``; for saved captures also ``step`` and ``seek``."""
+        if method := getattr(self._session, action, None):
+            if isinstance(self._session, Playback) and action != "stop":
+                self._frames.clear_persistence()
+            method(*arguments)
+
+    def pace(self, period_s: float, loops: bool) -> None:
+        if isinstance(session := self._session, Playback):
+            session.period_s, session.loops = period_s, loops
+
+    def frames(self, action: str, *arguments: Any) -> None:
+        getattr(self._frames, action)(*arguments)
+
+    def simulate(self, changes: dict[str, Any]) -> None:
+        if simulation := self._live("changed").simulation:
+            try:
+                simulation.change(changes)
+            except InputError:
+                self._send(Refused(simulation.link))
+                raise
+            self._frames.clear_persistence()
+
+    def limit(self, limits: Limits) -> None:
+        with self._lock:
+            self._limits = limits
+            if session := self._session:
+                session.monitor.limits = limits
+                self.configure(self._options)
+
+    def configure(self, options: Options) -> None:
+        """A capture that is being held is analyzed again."""
+        with self._lock:
+            if not (session := self._session):
+                return
+            session.monitor.analyzer, self._options = make_analyzer(options), options
+            self._frames.clear_persistence()
+            if isinstance(session, Playback):
+                session.playlist.variable = options.get("variable")
+                session.again()
+            elif not session.monitor.is_running and (held := self._frames.held):
+                in_background(self._analyze_again, held, options)
+
+    def _analyze_again(self, held: Held, options: Options) -> None:
+        old, result, problem = held.result, held.result, None
+        try:
+            analysis = make_analyzer(options).inspect(old.capture)
+            report = replace(analysis.report, osa_osnr_db=old.reading.report.osa_osnr_db)
+            report.warnings.extend(
+                each
+                for each in old.reading.report.warnings
+                if "clipping" in each and each not in report.warnings
+            )
+            reading = replace(old.reading, report=report, alarms=self._limits.alarms(report))
+            result = Result(reading, analysis, old.capture)
+        except Exception as error:
+            problem = words(error)
+        with self._lock:
+            now = self._frames.held
+            if now and now.result.capture is old.capture and options is self._options:
+                if problem:
+                    self._frames.show(held, problem)
+                else:
+                    self._hold(result, replace(held.measured, reading=result.reading))
+
+    def probe(self, bench: BenchFile) -> None:
+        self._jobs.start(self._probe, bench)
+
+    def _probe(self, bench: BenchFile) -> None:
+        with self._bus:
+            self._await_restoring()
+            in_use = {}
+            if isinstance(live := self._session, Live):
+                used = live.opened.source.bench
+                in_use = {used.scope.get("address", ""): live.opened.identity}
+                in_use[used.osa.get("address", "")] = live.osa_identity or ""
+            self._send(probe(bench, in_use))
+
+    def calibrate(self, action: str, *arguments: Any) -> None:
+        """``measure``, ``sweep``, ``cancel`` or ``close``, which forgets the points."""
+        if self._guide is None and action in ("measure", "sweep"):
+            live = self._live("calibrated")
+            self._guide = Guide(live, self._options, lambda: self._held().capture, self._jobs, self._send)
+        if guide := self._guide:
+            self._guide = None if action == "close" else guide
+            getattr(guide, action)(*arguments)
+
+    def _held(self) -> Result:
+        if (held := self._frames.held) is None:
+            raise InputError("there is no capture yet")
+        return held.result
+
+    def hold_capture(self) -> None:
+        """The capture to export is the one shown when the user asked, not when the file was named."""
+        self._exported = None
+        with suppress(InputError):
+            self._exported = self._held().capture
+
+    def export_capture(self, path: str) -> None:
+        capture, self._exported = self._exported or self._held().capture, None
+        self._export(lambda: exports.save_capture(capture, path), path)
+
+    def export_picture(self, rgbx: bytes, size_px: tuple[int, int], path: str) -> None:
+        self._export(lambda: exports.save_picture(rgbx, size_px, path), path)
+
+    def export_readings(self, path: str) -> None:
+        self._export(lambda: self._log.save(path), path)
+
+    def _export(self, save: Any, path: str) -> None:
+        self._jobs.start(lambda: self._send(Notice(save() or f"Saved {path}")))

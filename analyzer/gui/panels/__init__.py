@@ -1,0 +1,1 @@
+"""What the user sets: side panels and dialogs."""

@@ -1,0 +1,194 @@
+"""The large numbers."""
+
+import math
+from dataclasses import dataclass, replace
+
+from PySide6.QtCore import QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from analyzer.gui import theme
+from analyzer.gui.condition import Trust, age_text
+from analyzer.gui.messages import Frame, Measured, Options
+from analyzer.gui.quantities import FORMAT_DEFINITION, QUANTITIES, Quantity
+from analyzer.report import Report
+
+NOTHING = "\N{EM DASH}"
+_ROWS = (
+    (("format",), 10),
+    (("osnr_db",), 13),
+    (("osa_osnr_db",), 9),
+    (("snr_db", "evm_percent"), 9),
+    (("ber", "q_db"), 8),
+    (("symbol_rate_hz", "gmi_bits"), 8),
+    (("frequency_offset_hz", "cd_ps_nm"), 8),
+)
+
+
+@dataclass(frozen=True)
+class Readout:
+    """``compared`` is the difference from the reference, or its value."""
+
+    value: str = NOTHING
+    unit: str = ""
+    note: str = ""
+    truth: str = ""
+    compared: str = ""
+    trust: Trust = Trust.OLD
+    is_alarm: bool = False
+
+
+class Tile(QWidget):
+    def __init__(self, title: str, definition: str) -> None:
+        super().__init__()
+        self.title, self.readout = title, Readout()
+        self.setToolTip(theme.tip(definition))
+        self.setAccessibleName(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMinimumSize(120, 56)
+
+    def show_readout(self, readout: Readout) -> None:
+        if readout != self.readout:
+            self.readout = readout
+            self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        readout, painter = self.readout, QPainter(self)
+        is_old = readout.trust is Trust.OLD
+        painter.fillRect(self.rect(), QColor("#4a1a18" if readout.is_alarm else theme.PANEL))
+        box = QRectF(self.rect()).adjusted(9, 4, -8, -4)
+        small = theme.font(self, min(max(self.window().height() / 70, 11), 15))
+        line = QFontMetricsF(small).height()
+        painter.setFont(small)
+        muted = theme.FADED if is_old else theme.MUTED
+        top, bottom = Qt.AlignmentFlag.AlignTop, Qt.AlignmentFlag.AlignBottom
+        self._pair(painter, box, top, self.title, theme.MUTED, readout.compared, theme.REFERENCE)
+        self._pair(painter, box, bottom, readout.note, muted, readout.truth, theme.TRUTH)
+
+        box.adjust(0, line, 0, -line)
+        unit_font = theme.font(self, 1.15 * small.pixelSize())
+        unit_px = QFontMetricsF(unit_font).horizontalAdvance(f" {readout.unit}") if readout.unit else 0
+        large = theme.font(self, 0.95 * box.height(), is_bold=True)
+        needed_px = QFontMetricsF(large).horizontalAdvance(readout.value)
+        large = theme.font(
+            self, large.pixelSize() * min((box.width() - unit_px) / needed_px, 1), is_bold=True
+        )
+        large.setStrikeOut(is_old and readout.value != NOTHING)
+        metrics = QFontMetricsF(large)
+        baseline = round(box.center().y() + metrics.capHeight() / 2)
+        colour = {Trust.CURRENT: theme.TEXT, Trust.HELD: theme.MUTED, Trust.OLD: theme.FADED}[readout.trust]
+        painter.setPen(QColor(theme.FADED if readout.value == NOTHING else colour))
+        painter.setFont(large)
+        painter.drawText(round(box.left()), baseline, readout.value)
+        painter.setPen(QColor(muted))
+        painter.setFont(unit_font)
+        painter.drawText(
+            round(box.left() + metrics.horizontalAdvance(readout.value)), baseline, f" {readout.unit}"
+        )
+
+    def _pair(
+        self,
+        painter: QPainter,
+        box: QRectF,
+        edge: Qt.AlignmentFlag,
+        left: str,
+        ink: str,
+        right: str,
+        right_ink: str,
+    ) -> None:
+        painter.setPen(QColor(theme.FADED if self.readout.trust is Trust.OLD else right_ink))
+        painter.drawText(box, edge | Qt.AlignmentFlag.AlignRight, right)
+        room_px = box.width() - (painter.fontMetrics().horizontalAdvance(right) + 6 if right else 0)
+        painter.setPen(QColor(ink))
+        painter.drawText(box, edge, theme.elided(left, painter.font(), room_px))
+
+
+class Readouts(QWidget):
+    """``tiles`` are by the report's keys."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tiles = {"format": Tile("Format", FORMAT_DEFINITION)}
+        self.tiles |= {key: Tile(each.title, each.definition) for key, each in QUANTITIES.items()}
+        layout = QGridLayout(self)
+        layout.setContentsMargins(4, 2, 0, 0)
+        layout.setSpacing(4)
+        for row, (keys, stretch) in enumerate(_ROWS):
+            layout.setRowStretch(row, stretch)
+            for column, key in enumerate(keys):
+                layout.addWidget(self.tiles[key], row, column, 1, 2 // len(keys))
+
+    def sizeHint(self) -> QSize:
+        return QSize(284, 560)
+
+    def show_frame(self, frame: Frame, trust: Trust, options: Options) -> None:
+        measured = frame.measured
+        for key, tile in self.tiles.items():
+            if measured is None:
+                tile.show_readout(Readout())
+                continue
+            if key == "format":
+                readout = _format(measured, frame.reference)
+            else:
+                readout = _number(QUANTITIES[key], measured, frame.reference)
+            if key in options and readout.value != NOTHING:
+                readout = replace(readout, note=f"given, {readout.note}" if readout.note else "given")
+            is_alarm = key in measured.reading.alarms and trust is not Trust.OLD
+            tile.show_readout(replace(readout, trust=trust, is_alarm=is_alarm))
+
+
+def _signal_name(name: str | None, polarizations: int | None) -> str:
+    return f"{'DP-' if polarizations == 2 else ''}{name}"
+
+
+def _format(measured: Measured, reference: Report | None) -> Readout:
+    report, link = measured.reading.report, measured.truth
+    truth = ""
+    if link:
+        truth = (
+            f"true {_signal_name(link['format'], link['polarizations'])}" if link["is_lit"] else "true: dark"
+        )
+    compared = f"ref {_signal_name(reference.format, reference.polarizations)}" if reference else ""
+    if report.format is None:
+        return Readout(note=report.status.replace("_", " "), truth=truth, compared=compared)
+    confidence = report.format_confidence
+    # Rounded down: no network is entitled to 100 %.
+    note = "" if confidence is None else f"{min(math.floor(1000 * confidence), 999) / 10:.1f} % confidence"
+    return Readout(_signal_name(report.format, report.polarizations), "", note, truth, compared)
+
+
+def _number(quantity: Quantity, measured: Measured, reference: Report | None) -> Readout:
+    reading, link = measured.reading, measured.truth
+    report, truth = reading.report, ""
+    if link and link["is_lit"] and quantity.truth and link[quantity.truth] is not None:
+        truth = f"true {quantity.text(link[quantity.truth])}"
+    value = report[quantity.key]
+    if value is None:
+        if quantity.key == "osa_osnr_db":
+            return Readout(note=reading.osa_reason or "no spectrum analyzer")
+        return Readout(note="" if truth else "not measured", truth=truth)
+    text, note, compared = quantity.text(value), "", ""
+    if reference and (old := reference[quantity.key]) is not None:
+        is_bound = quantity.key == "osnr_db" and "lower_bound" in (report.osnr_basis, reference.osnr_basis)
+        if is_bound or quantity.key == "ber":  # the difference of two bounds says nothing
+            sign = (
+                "\N{GREATER-THAN OR EQUAL TO} " if is_bound and reference.osnr_basis == "lower_bound" else ""
+            )
+            compared = f"ref {sign}{quantity.text(old)}"
+        else:
+            compared = f"\N{GREEK CAPITAL LETTER DELTA}{quantity.text(value - old, '+')}"
+    if quantity.key == "osnr_db":
+        text, note = _osnr(report, text)
+    elif quantity.key == "osa_osnr_db" and reading.osa_age_s is not None:
+        note = f"swept {age_text(math.ceil(reading.osa_age_s))} before the capture"
+    elif quantity.key == "ber":
+        note = report.ber_basis or ""
+    return Readout(text, quantity.unit, note, truth, compared)
+
+
+def _osnr(report: Report, text: str) -> tuple[str, str]:
+    if report.osnr_basis == "lower_bound":
+        return f"\N{GREATER-THAN OR EQUAL TO} {text}", "lower bound"
+    if report.osnr_low_db is None or report.osnr_high_db is None:
+        return text, "the model's own answer"
+    return text, f"95 %: {report.osnr_low_db:.2f} to {report.osnr_high_db:.2f}"
