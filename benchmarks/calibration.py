@@ -115,8 +115,8 @@ def row(name: str, maker: str, results: np.ndarray) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calibrations", type=int, default=3)
-    parser.add_argument("--shots", type=int, default=30)
+    parser.add_argument("--calibrations", type=int, default=8)
+    parser.add_argument("--shots", type=int, default=60)
     parser.add_argument("--makers", nargs="+", default=["simulator", "OptiCommPy"])
     parser.add_argument("--only", default="", help="set-ups whose name holds this")
     parser.add_argument("--cache", type=Path, help="keep OptiCommPy's captures, which are slow to make, here")

@@ -74,7 +74,7 @@ def main() -> None:
         ):
             monitor.run()
             while not monitor.wait(0.5):
-                if monitor.latest and monitor.latest.number > given.count / 10:
+                if monitor.latest:
                     memory_mb.append((process.memory_info().rss / 1e6, process.num_threads()))
             _, struck = bench.ask()
             bench.ask(faults=Faults())
@@ -83,16 +83,20 @@ def main() -> None:
             readings = dict(
                 database.execute("SELECT coalesce(format, status), count(*) FROM readings GROUP BY 1")
             )
+            query = "SELECT count(*) FROM readings WHERE status = 'ok' AND abs(symbol_rate_hz - 32e9) > 1e8"
+            (wrong_rates,) = database.execute(query).fetchone()
         disk_bytes = sum(each.stat().st_size for each in Path(folder).rglob("*") if each.is_file())
 
-    first, last = (np.median(each, axis=0) for each in np.array_split(np.array(memory_mb), 9)[::8])
-    print(f"readings: {readings}\nfaults: {sum(struck.values())} {struck}\nevents: {events}")
+    tenths = np.array([np.median(each, axis=0) for each in np.array_split(np.array(memory_mb), 10)])
+    print(
+        f"readings: {readings}, {wrong_rates} at a wrong rate\nfaults: {sum(struck.values())} {struck}\nevents: {events}"
+    )
     print(
         f"gaps: {scope.gaps}, the longest {scope.longest_gap_s:.1f} s; old or mixed captures: {scope.wrong}"
     )
     print(f"CPU while failing: {100 * scope.failed_cpu_s / scope.failed_s:.1f} % of {scope.failed_s:.0f} s")
-    print(f"memory: {first[0]:.1f} MB in the second tenth, {last[0]:.1f} MB in the last")
-    print(f"threads: {first[1]:.0f}, then {last[1]:.0f}")
+    print("memory (MB) in each tenth of the run:", *(f"{each:.0f}" for each in tenths[:, 0]))
+    print("threads:", *(f"{each:.0f}" for each in tenths[:, 1]))
     print(f"on disk: {disk_bytes / 1e6:.1f} MB of {BUDGET_BYTES / 1e6:g}")
     assert sum(readings.values()) == given.count
     assert not scope.wrong, "an old or mixed capture was reported"

@@ -14,7 +14,7 @@ from pyvisa.constants import StatusCode
 
 from analyzer.errors import InstrumentError
 from analyzer.instruments import SetupError
-from drivers.pyvisa_py_fixes import mend_socket_resource
+from drivers.pyvisa_py_fixes import close_resource, mend_socket_resource
 
 CHUNK_BYTES = 1 << 20
 CONNECT_TIMEOUT_S = 3.0
@@ -170,9 +170,9 @@ class Connection:
 
     def close(self) -> None:
         with suppress(Exception):
-            self._resource.close()
+            close_resource(self._resource)
 
 
 def _brief(command: str) -> str:
-    """A joined message by its last part."""
-    return command.rpartition(";")[2]
+    """A joined message by its ends."""
+    return re.sub(";.*;", ";...;", command)

@@ -16,6 +16,7 @@ class Infiniium(SingleShotScope):
 
     def prepare(self, visa: Connection) -> None:
         self.change(visa, ":SYSTem:HEADer", "OFF")
+        self.require_channels_exist(visa, ":CHANnel{}:DISPlay?")
         self.check(visa)
         if not hasattr(self, "_was_running"):
             self._was_running = visa.query(":RSTate?").upper() == "RUN"

@@ -166,6 +166,12 @@ class SingleShotScope(VisaInstrument, ABC):
         if not is_right:
             raise SetupError(f"{self.address}: {change}")
 
+    def require_channels_exist(self, visa: Connection, query: str) -> None:
+        """Asked singly, as one that is absent would leave a joined query unanswered."""
+        for channel in self.channels:
+            exists = channel <= 4 or visa.query_optional(query.format(channel)) is not None
+            self.require(exists, f"this scope has no CH{channel}: name the channels that the receiver is on")
+
     def require_channel_on(self, channel: int, is_on: bool) -> None:
         advice = (
             f"CH{channel} is off: switch it on, or name the receiver's channels, as in --channels CH1,CH2"

@@ -24,6 +24,7 @@ class _Tektronix(SingleShotScope):
         # These depend on the model and its options.
         optional = (_INTERPOLATION, _FAST_FRAME, self.fast_acquisition)
         self._mode_queries = [each for each in optional if visa.query_optional(each) is not None]
+        self.require_channels_exist(visa, "SELect:CH{}?")
         self.check(visa)
         self._remember_transfer(visa)
         queries = [f"CH{channel}:{name}?" for channel in self.channels for name in self.channel_settings]

@@ -70,7 +70,7 @@ class BenchFile:
             if path.stat().st_size > MAX_BYTES:
                 raise InputError("it is too large to be a bench file")
             tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            if tables.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+            if str(tables.get("version", FORMAT_VERSION)) != str(FORMAT_VERSION):
                 raise InputError(f"this constel reads bench files of version {FORMAT_VERSION} only")
             if isinstance(tables.get("calibration"), str):
                 if not tables["calibration"].isprintable():  # as from C:\temp

@@ -149,7 +149,7 @@ class Recorder:
     def _store(self, row: int, capture: Capture, sizes: dict[int, int]) -> None:
         try:
             if not self._make_room(capture.samples.nbytes + 4096, sizes is self._near_alarm):
-                self._trouble = "captures are not being kept, as the budget or the disk is full; readings are"
+                self._trouble = "the budget or the disk is full: readings are kept, but not all captures"
                 return
             meta = write_sigmf(capture, self.folder / _name(row))
             sizes[row] = capture.samples.nbytes + meta.stat().st_size
@@ -160,7 +160,8 @@ class Recorder:
             self._trouble = f"captures are not being kept ({error.strerror}); readings are"
             return
         self._capture_bytes += sizes[row]
-        self._trouble = None
+        if sizes is self._ordinary or self._keep == "alarms":  # room made for an alarm is not room for all
+            self._trouble = None
         self._link(row, f"{_name(row)}.sigmf-meta")
 
     def _make_room(self, size_bytes: int, is_near_alarm: bool) -> bool:

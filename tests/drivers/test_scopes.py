@@ -93,6 +93,11 @@ def test_a_sample_rate_that_the_scope_rounds_is_refused(rack, open_instrument):
         open_instrument(rack, "scope", sample_rate_hz=500e9)
 
 
+def test_a_channel_that_the_scope_lacks_is_named(rack, open_instrument):
+    with pytest.raises(SetupError, match="has no CH7"):
+        open_instrument(rack, "scope", receiver={"channels": ["CH1", "CH7"]})
+
+
 def test_two_channels_need_only_those_two_on(rack, open_instrument):
     rack.scope.settings.update({"SELect:CH1": False, "SELect:CH2": False})
     capture = open_instrument(

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import pyvisa
 
 from analyzer.errors import InputError, InstrumentError
 from analyzer.instruments import InstrumentSetup, SetupError, connect
@@ -29,6 +30,13 @@ def test_a_port_that_stays_silent(monkeypatch):
         pytest.raises(InstrumentError, match=r"timed out waiting for the reply to \*IDN.*check the address"),
     ):
         connect("scope", f"TCPIP::127.0.0.1::{silent.getsockname()[1]}::SOCKET")
+
+
+def test_a_closed_session_is_not_kept(rack):
+    sessions = pyvisa.ResourceManager("@py").visalib.sessions
+    before = set(sessions)
+    connect("scope", rack.addresses["scope_vxi11"]).close()
+    assert set(sessions) <= before
 
 
 def test_an_unknown_instrument_is_named_and_left_alone(rack):
