@@ -1,7 +1,8 @@
 """Time and memory of `constel analyze` on four long channels: python -m benchmarks.long_record
 
-The record is simulated DP-16QAM at 80 GS/s in four 16-bit .wfm files. Each block of it is one of two
-simulated captures, so the OSNR steps from 24 to 20 dB halfway. Memory is the command's peak resident size.
+The record is simulated DP-16QAM at 80 GS/s: in four 16-bit .wfm files, or in one matrix of doubles. Each
+block is one of two simulated captures, so the OSNR steps from 24 to 20 dB halfway. Memory is the command's
+peak resident size, as Linux reports it.
 """
 
 import json
@@ -13,13 +14,14 @@ import time
 from pathlib import Path
 
 import numpy as np
+from scipy.io import savemat
 
 from benchmarks.scope_files import write_wfm
 from sim_backend.link import Link
 from sim_backend.simulate import simulate
 
 BLOCK = 1_000_000
-MILLIONS = (5, 12, 25, 50)
+RECORDS = [*((".wfm", millions) for millions in (5, 12, 25, 50)), (".mat", 50), (".npz", 50)]
 
 
 def rails(osnr_db: float) -> np.ndarray:
@@ -28,11 +30,15 @@ def rails(osnr_db: float) -> np.ndarray:
     return np.rint(volts * 30_000 / abs(volts).max()).astype(np.int16)
 
 
-def write_record(folder: str, millions: int) -> None:
-    early, late = rails(24.0), rails(20.0)
-    for at in range(4):
-        codes = np.r_[np.tile(early[at], millions // 2), np.tile(late[at], millions - millions // 2)]
-        write_wfm(Path(folder, f"long_Ch{at + 1}.wfm"), codes[None])
+def write_record(folder: str, kind: str, millions: int) -> None:
+    codes = np.hstack([np.tile(rails(24.0), millions // 2), np.tile(rails(20.0), millions - millions // 2)])
+    if kind == ".mat":
+        savemat(Path(folder, "long.mat"), {"rx": codes.T.astype(float), "fs": 80e9})
+    elif kind == ".npz":
+        np.savez(Path(folder, "long.npz"), samples=codes[0::2] + 1j * codes[1::2], sample_rate_hz=80e9)
+    else:
+        for number, channel in enumerate(codes, 1):
+            write_wfm(Path(folder, f"long_Ch{number}.wfm"), channel[None])
 
 
 def analyze(folder: str) -> tuple[list[dict], float, float]:
@@ -46,17 +52,19 @@ def analyze(folder: str) -> tuple[list[dict], float, float]:
 
 
 def main() -> None:
-    print("| Samples a channel | Blocks ok | Time (s) | s a million | Peak (MB) | OSNR, first and last |")
+    print("| Record | Blocks ok | Time (s) | s a million | Peak (MB) | OSNR, first and last |")
     print("|---|---|---|---|---|---|")
-    for millions in MILLIONS:
+    for kind, millions in RECORDS:
         with tempfile.TemporaryDirectory() as folder:
             # In a process of its own, since a child's peak memory starts from its parent's.
-            writer = f"from benchmarks.long_record import write_record; write_record({folder!r}, {millions})"
-            subprocess.run([sys.executable, "-c", writer], check=True)
+            call = f"write_record({folder!r}, {kind!r}, {millions})"
+            subprocess.run(
+                [sys.executable, "-c", f"from benchmarks.long_record import *; {call}"], check=True
+            )
             rows, seconds, peak_mb = analyze(folder)
         good = [row for row in rows if row["format"] == "16QAM"]
         print(
-            f"| {millions} million | {len(good)} of {len(rows)} | {seconds:.1f} | {seconds / millions:.2f} "
+            f"| {kind}, {millions} M | {len(good)} of {len(rows)} | {seconds:.1f} | {seconds / millions:.2f} "
             f"| {peak_mb:.0f} | {good[0]['osnr_db']:.1f}, {good[-1]['osnr_db']:.1f} |",
             flush=True,
         )

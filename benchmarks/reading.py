@@ -1,7 +1,8 @@
 """Time `analyzer.read` against bare NumPy: python -m benchmarks.reading
 
 The baseline for a binary file is `numpy.fromfile` and ``codes * gain + offset`` for each channel; for a
-CSV file it is `numpy.loadtxt`. The two take turns, from the page cache, and the best time of each counts.
+CSV file it is `numpy.loadtxt`. The two take turns, from the page cache, and the least processor
+time of each counts.
 """
 
 import tempfile
@@ -73,21 +74,21 @@ def cases(folder: Path) -> Iterator[Case]:
 
 
 def seconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     action()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def main() -> None:
     print("| File | `read` (ms) | NumPy (ms) | Ratio |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder, np.errstate(all="ignore"):
         for name, path, baseline in cases(Path(folder)):
-            turns = 3 if path.suffix == ".csv" else 9
+            turns = 3 if path.suffix == ".csv" else 15
             times = [
                 (seconds(lambda path=path: analyzer.read(path)), seconds(baseline)) for _ in range(turns)
             ]
             ours, theirs = np.min(times, axis=0)
-            print(f"| {name} | {1e3 * ours:.0f} | {1e3 * theirs:.0f} | {ours / theirs:.2f} |", flush=True)
+            print(f"| {name} | {1e3 * ours:.1f} | {1e3 * theirs:.1f} | {ours / theirs:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

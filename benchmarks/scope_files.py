@@ -84,4 +84,5 @@ def write_h5(path: Path, channels: dict[str, NDArray]) -> None:
             group.attrs.update(XInc=INTERVAL_S, YInc=GAIN_V, YOrg=OFFSET_V, XUnits=b"Second")
             group.attrs.update(NumPoints=codes.shape[1], NumSegments=len(codes) * (len(codes) > 1))
             for segment, row in enumerate(codes, 1):
-                group[f"{name} Seg{segment}Data" if len(codes) > 1 else f"{name}Data"] = row
+                key = f"{name} Seg{segment}Data" if len(codes) > 1 else f"{name}Data"
+                group.create_dataset(key, data=row, chunks=row.shape)

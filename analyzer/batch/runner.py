@@ -36,11 +36,16 @@ def run(jobs: Sequence[Job], workers: int = 1, scheduler: str | None = None) -> 
     if scheduler and jobs:
         with closing(_Cluster(scheduler)) as cluster:
             yield from _in_order(jobs, cluster)
-    elif workers > 1:
+    elif workers > 1 or (len(jobs) > 1 and any(map(_may_crash, jobs))):
         with closing(_Processes(workers)) as processes:
             yield from _in_order(jobs, processes)
     else:
         yield from ((job, job.outcomes()) for job in jobs)
+
+
+def _may_crash(job: Job) -> bool:
+    """The compiled libraries behind these files can end the process on a damaged one."""
+    return job.group.files[0].suffix.lower() in (".mat", ".h5", ".hdf5")
 
 
 def _in_order(jobs: Sequence[Job], pool: "_Processes | _Cluster") -> Results:

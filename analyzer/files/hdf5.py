@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analyzer.errors import InputError
-from analyzer.files.arrays import StoredArray, mapped, set_aside
-from analyzer.files.channel import Contents, check_size, header_text
+from analyzer.files.arrays import IN_MEMORY_BYTES, StoredArray, mapped, set_aside
+from analyzer.files.channel import Contents, check_size, header_text, stored_codes
 from analyzer.files.naming import natural_key
 from analyzer.files.variables import from_variables, infiniium_channel
 
@@ -29,7 +29,7 @@ def read_h5(path: Path) -> Contents:
             )
             channels.append(infiniium_channel(name, waveform, [waveform[key] for key in keys]))
     frame = variables.get("Frame", {}).get("TheFrame")
-    return Contents(channels, {"instrument": " ".join(map(header_text, frame[:2]))} if frame else {})
+    return Contents(channels, {"instrument": ",".join(map(header_text, frame[:2]))} if frame else {})
 
 
 def datasets(path: Path, names: Iterable[str]) -> dict[str, Any]:
@@ -60,6 +60,15 @@ def _plain(value: Any) -> Any:
     return header_text(value) if isinstance(value, bytes) else value
 
 
+def _plain_offset(dataset: h5py.Dataset) -> int | None:
+    """Where its numbers lie in the file, if they do in one piece and as they are, as a scope's do."""
+    if dataset.dtype.kind not in "iufc" or dataset.id.get_create_plist().get_nfilters():
+        return None
+    if dataset.chunks == dataset.shape and not dataset.file.userblock_size:
+        return dataset.id.get_chunk_info(0).byte_offset
+    return dataset.id.get_offset()
+
+
 def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
     name = dataset.name
     check_size(dataset.nbytes)
@@ -73,9 +82,14 @@ def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
         whole = dataset.id.get_storage_size() >= dataset.nbytes
     if not whole:  # HDF5 would fill the gap with zeros
         raise InputError(f"{name} claims more data than the file holds: it was not written to its end")
-    offset = dataset.id.get_offset()
-    if offset is not None and dataset.dtype.kind in "iufc":
+    offset = _plain_offset(dataset)
+    if offset is not None and dataset.ndim == 1 and dataset.size:
+        load, length = stored_codes(path, dataset.dtype, [offset], dataset.size), dataset.size
+        return StoredArray(dataset.shape, dataset.dtype, lambda index: load(0, *index[0].indices(length)[:2]))
+    if offset is not None:
         return mapped(path, dataset.dtype, dataset.shape, offset, False)
+    if max(dataset.nbytes, path.stat().st_size) <= IN_MEMORY_BYTES and not dataset.dtype.names:
+        return dataset[()]
     is_pairs = dataset.dtype.names == ("real", "imag")  # as MATLAB keeps complex numbers
 
     def take(index: Any) -> NDArray[Any]:

@@ -40,7 +40,9 @@ def read_bin(path: Path) -> Contents:
         for _ in range(count):
             channel, instrument = _waveform(path, file, size_type)
             segments[channel.name].append(channel)
-    return Contents([as_frames(each) for each in segments.values()], {"instrument": instrument})
+    return Contents(
+        [as_frames(each) for each in segments.values()], {"instrument": instrument.replace(":", ",")}
+    )
 
 
 def _waveform(path: Path, file: BinaryIO, size_type: str) -> tuple[Channel, str]:

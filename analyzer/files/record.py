@@ -81,17 +81,18 @@ class Record:
                 f"{length} samples are over the limit of {MAX_READ_SAMPLES} at once: take it in blocks"
             )
         is_complex = self.channels[0].is_complex
-        field = np.zeros(
+        field = np.empty(
             (len(self.channels) if is_complex else (len(self.channels) + 1) // 2, length), np.complex64
         )
         if length <= len(field):
             raise InputError(f"the record is too short: {length} samples")
-        rails = list(field) if is_complex else [rail for row in field for rail in (row.real, row.imag)]
+        is_whole = is_complex or len(self.channels) == 1  # a lone real channel is I, with Q at zero
+        rails = list(field) if is_whole else [rail for row in field for rail in (row.real, row.imag)]
         with np.errstate(over="ignore", invalid="ignore"):  # the capture reports infinite values
             # A piece at a time, so that codes and volts never leave the processor's cache.
             for at in range(0, length, _CACHED_SAMPLES):
                 start, stop = piece.start + at, min(piece.start + at + _CACHED_SAMPLES, piece.stop)
-                for rail, channel in zip(rails, self.channels, strict=False):
+                for rail, channel in zip(rails, self.channels, strict=True):
                     volts = channel.load(piece.frame, start, stop)
                     if channel.gain != 1 or channel.offset:
                         volts = np.multiply(volts, channel.gain, dtype=np.float32)

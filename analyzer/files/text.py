@@ -74,7 +74,9 @@ def read_text(path: Path) -> Contents:
     model = next(
         (str(settings[key][0][1]) for key in ("model", "modelnumber", "frame") if key in settings), None
     )
-    return Contents(channels, {"instrument": model} if model else {}, next(iter(doubts), None))
+    return Contents(
+        channels, {"instrument": model.replace(":", ",")} if model else {}, next(iter(doubts), None)
+    )
 
 
 def _settings(layout: Layout) -> Settings:

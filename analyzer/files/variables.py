@@ -62,6 +62,8 @@ def columns(name: str, array: Array) -> list[Channel]:
 
 def infiniium_channel(name: str, header: Variables, segments: Sequence[Array]) -> Channel:
     """A waveform of Keysight's .h5 and .mat files. Integers are codes, and floats are volts already."""
+    if any(segment.size != max(segment.shape) for segment in segments):
+        raise InputError(f"{name} holds a matrix, not one waveform: save it as .h5 or .bin, in Sample mode")
     frames = [columns(name, segment)[0] for segment in segments]
     claimed = int(header.get("NumSegments") or 1), int(header.get("NumPoints", frames[0].length))
     if len(frames) < claimed[0] or any(frame.length != claimed[1] for frame in frames):

@@ -43,3 +43,26 @@ def test_a_recording_gives_the_readings_that_it_gave_live(constel, archive):
         assert again["cd_ps_nm"] == pytest.approx(first["cd_ps_nm"] * (1550 / 1310) ** 2, rel=0.01)
     for batch, first in zip(readings(constel("analyze", "night", "--json")), live, strict=True):
         assert batch["osnr_db"] == pytest.approx(first["osnr_db"], abs=0.1)
+
+
+def test_a_recording_keeps_its_options_and_the_osa_s_readings(constel, archive):
+    command = (
+        "monitor",
+        "sim",
+        "--osa",
+        "sim",
+        "--count",
+        2,
+        "--record",
+        "night #1",
+        "--json",
+        "--format",
+        "16QAM",
+    )
+    live = readings(constel(*command, "--wavelength", 1310))
+    replay = Replay("night #1")
+    assert replay.options == {"format": "16QAM", "wavelength_nm": 1310}
+    replay.acquire()
+    assert replay.acquire().metadata["osa"]["osa_osnr_db"] == live[1]["osa_osnr_db"] > 20
+    constel(*command)
+    assert Replay("night #1").options == {"format": "16QAM"}

@@ -12,7 +12,7 @@ from sigmf import SigMFFile
 
 import analyzer
 from analyzer import InputError
-from analyzer.files import arrays, channel, matlab, numpy_io, open_record
+from analyzer.files import arrays, channel, hdf5, matlab, numpy_io, open_record
 from analyzer.files.sigmf_io import read_sigmf, write_sigmf
 
 RAILS = np.random.default_rng(0).normal(size=(4, 1000)).astype(np.float32)
@@ -162,7 +162,8 @@ def test_claims_beyond_the_file_or_the_limit(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("suffix", ["npy", "npz", "h5"])
 def test_blocks_cover_a_long_record_without_holding_it(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(numpy_io, "IN_MEMORY_BYTES", 1000)
+    for module in (numpy_io, hdf5):
+        monkeypatch.setattr(module, "IN_MEMORY_BYTES", 1000)
     rails = np.tile(RAILS, 1001)
     path = tmp_path / f"long.{suffix}"
     np.save(path, rails) if suffix == "npy" else save(path, {"samples": rails.T})
@@ -197,6 +198,7 @@ def test_large_matlab_variables_stay_on_disk(tmp_path, monkeypatch, variables, c
 @pytest.mark.parametrize("compression", [None, "gzip"])
 def test_matlab_7_3(tmp_path, monkeypatch, large_values, compression):
     monkeypatch.setattr(matlab, "LARGE_VALUES", large_values)
+    monkeypatch.setattr(hdf5, "IN_MEMORY_BYTES", 1000)
     pairs = FIELD[0].astype(complex).view([("real", "f8"), ("imag", "f8")])
     with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
         for name, values in (("rails", RAILS), ("pairs", np.tile(pairs, (2, 1))), ("fs", [[8e10]])):
