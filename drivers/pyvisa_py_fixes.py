@@ -58,4 +58,4 @@ def _connect_and_mend(client: Any, *arguments: Any, connect: Any = RawTCPClient.
 
 
 # VXI-11 already reads while the resource is being opened, so its mend must be in the class.
-RawTCPClient.connect = _connect_and_mend  # type: ignore[method-assign]
+RawTCPClient.connect = _connect_and_mend

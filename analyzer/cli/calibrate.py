@@ -1,6 +1,7 @@
 """`constel calibrate`: tie the analyzer's OSNR to a spectrum analyzer's."""
 
 import math
+import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
@@ -82,6 +83,8 @@ def calibrate(
             else:
                 reference = _step_bench(calibrator, progress, *setups, levels_db, steps, shots)
         calibration = calibrator.fit(reference)
+        if output.is_file() and output.stat().st_size:
+            note(f"the calibration that was in {output} is now in {shutil.copy2(output, f'{output}.bak')}")
         calibration.save(output)
         save_plot(calibration, plot)
     typer.echo("\n".join(map(printable, [*_summary(calibration), f"Saved {output} and {plot}"])))
@@ -168,7 +171,6 @@ def _check_outputs(output: Path, plot: Path) -> None:
             raise InputError(
                 f"{output} is there already, and is no calibration: choose another name"
             ) from None
-        note(f"{output} will be replaced once the new fit is good")
 
 
 def _summary(calibration: "Calibration") -> list[str]:

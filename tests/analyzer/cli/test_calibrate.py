@@ -45,6 +45,9 @@ def test_from_a_table_as_a_spreadsheet_saves_it(shots, tmp_path):
     report = analyzer.analyze(capture, calibration=tmp_path / "cal.json")
     assert (report.osnr_basis, report.osnr_db) == ("calibrated", pytest.approx(25, abs=0.25))
     assert analyzer.analyze(capture).osnr_db < 23.5
+    first = (tmp_path / "cal.json").read_bytes()
+    assert run(table, "--output", tmp_path / "cal.json").exit_code == 0
+    assert (tmp_path / "cal.json.bak").read_bytes() == first
 
 
 @pytest.mark.parametrize(
