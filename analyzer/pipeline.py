@@ -139,7 +139,7 @@ class Analyzer:
             warnings=list(found.warnings),
         )
         if found.refusal is not None:
-            return self._without_carrier(_refused(report, found.refusal), found)
+            return self._without_carrier(_refused(report, found.refusal, found), found)
         symbols = found.symbols
         assert symbols is not None
         count = symbols.corrected.size
@@ -159,7 +159,7 @@ class Analyzer:
         try:
             name = name_format(probabilities, fits, self.settings.format)
         except Refusal as refusal:
-            return replace(analysis, report=_refused(report, refusal))
+            return replace(analysis, report=_refused(report, refusal, found))
 
         fit = fits[name]
         dnn = shipped("dnn").run(histogram, count)
@@ -196,8 +196,14 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def _refused(report: Report, refusal: Refusal) -> Report:
-    return replace(report, status=refusal.status, reason=refusal.reason, failed_stage=refusal.stage)
+def _refused(report: Report, refusal: Refusal, found: Reception) -> Report:
+    """Only a constellation that is recognized proves the count of polarizations."""
+    reason = refusal.reason
+    if found.live_inputs == 1 and refusal.stage in ("equalizer", "carrier", "format"):
+        reason += "; a signal with two polarizations needs all four channels"
+    return replace(
+        report, status=refusal.status, reason=reason, failed_stage=refusal.stage, polarizations=None
+    )
 
 
 def _measured(report: Report, symbols: Symbols, fit: Fit) -> Report:

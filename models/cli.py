@@ -15,8 +15,8 @@ from analyzer.errors import InputError
 @plain_errors()
 def train(
     output: Annotated[Path, typer.Option(metavar="FOLDER", help="Where the networks and their cards go.")],
-    links: Annotated[int, typer.Option(min=400, help="How many links to simulate.")] = 80000,
-    epochs: Annotated[int, typer.Option(min=1, help="Passes of the CNN over the data.")] = 30,
+    links: Annotated[int, typer.Option(min=400, help="How many links to simulate.")] = 64000,
+    epochs: Annotated[int, typer.Option(min=1, help="Passes of the CNN over the data.")] = 24,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     cache: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Keep the data here, to resume.")

@@ -20,15 +20,18 @@ MAX_SAMPLES_PER_SYMBOL = 26.0
 _RATE_TOLERANCE = 500e-6
 _FALSE_ALARM = 1e-4
 _SURE_MARGIN = 4.0
+_USUAL_SPREAD_SYMBOLS = 200
 #: Searches from the cheapest: symbols used, lowest and highest rate over the band's width, and the width
 #: of an edge over the rate. Wide edges suit NRZ and RZ pulses; small roll-offs need long records.
 _LADDER = (
-    (4096, 0.985, 1.015, 1 / 8),
-    (1024, 0.75, 1.5, 0.4),
+    (1024, 0.96, 1.1, 1 / 4),
+    (4096, 0.985, 1.025, 1 / 8),
+    (1024, 0.75, 1.45, 0.4),
     (1024, 0.3, 0.75, 0.5),
+    (1024, 1.45, 2.4, 1 / 4),
     (4096, 0.9, 1.3, 1 / 8),
     (16384, 0.985, 1.015, 1 / 16),
-    (4096, 0.45, 2.2, 1 / 4),
+    (3072, 0.55, 1.9, 1 / 5),
     (16384, 0.97, 1.2, 1 / 12),
     (65536, 0.992, 1.008, 1 / 24),
 )
@@ -39,12 +42,14 @@ _NEAR_LADDER = ((4096, 1 / 8), (4096, 0.4), (16384, 1 / 8), (65536, 1 / 16), (65
 class Clock:
     """``rate`` is in symbols a sample; ``dispersion`` is the delay in samples for one cycle a sample more.
 
-    ``margin`` is the peak over the highest that noise would reach.
+    ``margin`` is the peak over the highest that noise would reach, and ``tolerance`` the rate's, as a
+    share of it.
     """
 
     rate: float
     dispersion: float
     margin: float
+    tolerance: float = _RATE_TOLERANCE
 
 
 def dispersion_per_ps_nm(sample_rate_hz: float, wavelength_nm: float) -> float:
@@ -55,16 +60,20 @@ def dispersion_per_ps_nm(sample_rate_hz: float, wavelength_nm: float) -> float:
 def find_clock(samples: Complex, band: Band, max_dispersion: float) -> Clock | None:
     """Search all rates that the band allows."""
     best = Clock(0.0, 0.0, 0.0)
-    for symbol_count, low, high, edge in _LADDER:
+    # At high rates the full reach is slow to search, and seldom needed.
+    near = _USUAL_SPREAD_SYMBOLS / band.width**2
+    searches = [(near, rung) for rung in _LADDER[:4] if near < max_dispersion / 2]
+    for reach, (symbol_count, low, high, edge) in searches + [(max_dispersion, rung) for rung in _LADDER]:
         low = max(low * band.width, 1 / MAX_SAMPLES_PER_SYMBOL)
         high = min(high * band.width, 1 / MIN_SAMPLES_PER_SYMBOL)
         if low >= high or (symbol_count > 16384 and samples.shape[1] * band.width < 24000):
             continue
-        clock = _search(samples, band, max_dispersion, symbol_count, low, high, edge)
-        if 1 < clock.margin < _SURE_MARGIN:  # a true peak grows with the record
+        clock = _search(samples, band, reach, symbol_count, low, high, edge)
+        # A true peak grows with the record.
+        if clock.margin > 1 and (clock.margin < _SURE_MARGIN or reach < max_dispersion):
             clock = clock_near(samples, band, max_dispersion, clock.rate) or clock
         best = max(best, clock, key=lambda each: each.margin)
-        if best.margin > _SURE_MARGIN / 2:
+        if best.margin > _SURE_MARGIN / 2 and not band.is_comb:  # a comb has lesser peaks at other rates
             break
     return fundamental(samples, band, max_dispersion, best) if best.margin > 1 else None
 
@@ -85,7 +94,7 @@ def fundamental(samples: Complex, band: Band, max_dispersion: float, clock: Cloc
     """Pulses with wide spectra repeat at multiples of the rate too."""
     for harmonic in (4, 3, 2):
         rate = clock.rate / harmonic
-        if rate > max(0.28 * band.width, 1 / MAX_SAMPLES_PER_SYMBOL):
+        if rate > max(0.35 * band.width, 1 / MAX_SAMPLES_PER_SYMBOL):
             lower = _search(samples, band, max_dispersion, 1024, rate * 0.999, rate * 1.001, 0.5)
             # The same dispersion tells a true subharmonic from a line of a short data pattern.
             if lower.margin > 1.5 and abs(lower.dispersion - clock.dispersion) * rate**2 < 3:
@@ -104,7 +113,7 @@ def _search(
 ) -> Clock:
     middle = np.sqrt(low * high)
     # The record must be long against the delay, or the two edges do not overlap in time.
-    wanted = max(symbol_count / middle, 1.5 * max_dispersion * middle)
+    wanted = max(symbol_count / middle, 2 * max_dispersion * middle)
     size = fft.next_fast_len(int(min(wanted, samples.shape[1])))
     whitened = _whitened_spectrum(samples, band, size)
 
@@ -129,6 +138,14 @@ def _search(
     # What noise reaches depends on the rate, through the spectrum's shape and the inputs' correlation.
     level = surface.mean(axis=1, keepdims=True) + 1e-30
     row, column = np.unravel_index(np.argmax(surface / level), surface.shape)
+    # A repeating pattern repeats the peak, and then the least dispersion is the likeliest.
+    heights = surface[row]
+    tops = (
+        (heights > 0.65 * heights[column])
+        & (heights >= np.roll(heights, 1))
+        & (heights >= np.roll(heights, -1))
+    )
+    column = min(np.flatnonzero(tops), key=lambda each: min(each, delay_count - each))
     others = np.delete(surface[row], (column + np.arange(-2, 3)) % delay_count).mean() + 1e-30
     # One polarization on two inputs leaves the pairs alike, so noise is taken to have one degree of freedom
     # unless its scatter shows more.
@@ -139,12 +156,17 @@ def _search(
     amplitude = np.sqrt(np.pad(surface[:, column], 1, mode="edge"))
     rate = (shifts[0] - 1 + peak_position(amplitude, int(row) + 1) % len(amplitude)) / (2 * size)
     delay = peak_position(np.sqrt(surface[row]), int(column)) * size / (group * delay_count)
-    return Clock(rate, delay / rate, float(surface[row, column] / noise / threshold))
+    return Clock(rate, delay / rate, float(surface[row, column] / noise / threshold), 1 / (size * rate))
 
 
 def _whitened_spectrum(samples: Complex, band: Band, size: int) -> Complex:
     """At half-bin steps, weighted by the signal's share of each bin, with lines cut down to size."""
-    spectrum = fft.fft(samples[:, :size], 2 * size)
+    # A record's abrupt ends would show at all frequencies at once, as a clock does.
+    piece = samples[:, :size].copy()
+    ramp = np.square(np.sin(np.linspace(0, np.pi / 2, piece.shape[1] // 32, dtype=np.float32)))
+    piece[:, : len(ramp)] *= ramp
+    piece[:, -len(ramp) :] *= ramp[::-1]
+    spectrum = fft.fft(piece, 2 * size)
     share = np.clip(1 - band.floor / band.density, 0.05, 1)
     bins = np.arange(2 * size) * len(share) // (2 * size)
     weight = fft.ifftshift(np.sqrt(share)).astype(np.float32)[bins]

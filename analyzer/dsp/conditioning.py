@@ -6,20 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.capture import RAIL_NAMES
+from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
 
 _CLIPPED_SHARE = 2e-4  # at one rail
+_BURST_BLOCK = 512
 _DEAD_RMS_RATIO = 0.2  # of its partner's
 _DARK_RMS_RATIO = 0.02  # of the stronger polarization's
 
 
 @dataclass(frozen=True)
 class Conditioned:
-    """Samples of zero mean and unit total power. ``inputs`` are the rows of the capture that were kept."""
+    """Samples of zero mean and unit total power.
+
+    ``inputs`` are the rows of the capture that were kept, and ``live`` of them hold more than a trace of light.
+    """
 
     samples: Complex
     inputs: list[int]
+    live: int
     warnings: list[str]
 
 
@@ -56,7 +62,20 @@ def condition(samples: Complex, correct_iq: bool, remove_mean: bool = True) -> C
             matrix / math.sqrt(variances[inputs].sum()),
             row.view(np.float32),
         )
-    return Conditioned(result, inputs, warnings)
+    return Conditioned(result, inputs, int(np.sum(rms.max(axis=1) > 0.1 * rms.max())), warnings)
+
+
+def longest_burst(samples: Complex) -> slice | None:
+    """The longest lit stretch of a record that is dark for a good part of the time."""
+    count = samples.shape[1] // _BURST_BLOCK
+    level = mean_power(samples[:, : count * _BURST_BLOCK].reshape(len(samples), count, -1)).sum(axis=0)
+    dark = level < 0.4 * np.sort(level)[-max(1, count // 10)]
+    if dark.mean() < 0.08:
+        return None
+    edges = np.flatnonzero(np.concatenate([[True], dark, [True]]))
+    longest = np.diff(edges).argmax()
+    first, end = edges[longest] + 1, edges[longest + 1] - 2
+    return slice(first * _BURST_BLOCK, end * _BURST_BLOCK) if end - first >= 16 else None
 
 
 def _check_pair(names: tuple[str, ...], rms: Real, covariance: float) -> None:

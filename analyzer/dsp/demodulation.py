@@ -129,16 +129,25 @@ def joined(parts: list[Symbols], lengths: np.ndarray) -> Symbols:
 
 def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
     count = lock.corrected.shape[1]
-    for _ in range(8):
+    pace = 1.0
+    for _ in range(16):
+        before = lock.template.noise
         lock.relearn()
         errors = lock.refine()
         # The pull's power overstates the noise where clusters overlap.
         noise = min(lock.template.noise, 0.15)
-        step = equalizer.step(errors, noise)
+        pace *= 0.5 if lock.template.noise > 1.3 * before else 1  # the last step overshot
+        step = pace * equalizer.step(errors, noise)
         taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
         lock.apply(equalized)
         misadjustment = equalizer.freedom(noise) * lock.template.noise / count
-        if equalizer.power_of(step) < max(_SETTLED * noise, 2 * misadjustment * (count < 8192)):
+        # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
+        is_sharpening = 0.03 < lock.template.noise < 0.95 * before
+        if (
+            equalizer.power_of(step)
+            < max(_SETTLED * noise, misadjustment * (2 if count < 8192 and noise < 0.03 else 0.1))
+            and not is_sharpening
+        ):
             break
     return Training(taps, lock, errors, misadjustment)
 

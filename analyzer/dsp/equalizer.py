@@ -13,6 +13,7 @@ from analyzer.dsp.arrays import mean_power, slope
 from analyzer.dsp.kernel import Complex, Real, kernel
 
 TAPS = 24
+_SAMPLE_WINDOWS = 1536
 
 
 class Equalizer:
@@ -23,7 +24,8 @@ class Equalizer:
         self.inputs = stream.shape[1]
         width = TAPS * self.inputs
         windows = sliding_window_view(stream.ravel(), width)[:: 2 * self.inputs]
-        sample = np.ascontiguousarray(windows[:: max(1, len(windows) // 1536) | 1])
+        # Uneven steps, since even ones may keep meeting the same few symbols of a repeating pattern.
+        sample = windows[(np.arange(_SAMPLE_WINDOWS) ** 1.5 * 0.618034 % 1 * len(windows)).astype(int)]
         self.covariance = (sample.conj().T @ sample).astype(complex) / len(sample)
         self._strengths, self._modes = np.linalg.eigh(self.covariance)
 
@@ -35,6 +37,15 @@ class Equalizer:
         """The same equalizer on another stretch of the same signal."""
         other = copy.copy(self)
         other.stream = stream
+        return other
+
+    def shortened(self) -> "Equalizer":
+        """One whose steps move only the taps within a symbol and a half of the middle."""
+        other = copy.copy(self)
+        middle = slice((TAPS // 2 - 3) * self.inputs, (TAPS // 2 + 4) * self.inputs)
+        other._strengths, modes = np.linalg.eigh(self.covariance[middle, middle])
+        other._modes = np.zeros((len(self.covariance), len(modes)), complex)
+        other._modes[middle] = modes
         return other
 
     def run(self, taps: Complex, count: int) -> Complex:
@@ -57,12 +68,12 @@ class Equalizer:
     def dispersion(self, taps: Complex) -> float:
         """What is left in the stream, as a delay in symbols for one symbol rate more.
 
-        It is read from the pulse that the taps pick out, since the taps themselves are loose wherever the
-        stream holds only noise.
+        The taps are loose wherever the stream holds only noise, so only their part in its strong modes counts.
         """
         size, half_band = 64, 12
-        pulses = (taps.reshape(len(taps), -1) @ self.covariance.T).conj().reshape(taps.shape)
-        response = np.fft.fft(pulses, size, axis=1)[:, np.arange(-half_band, half_band + 1)]
+        modes = self._modes[:, self._strengths > 0.05 * self._strengths[-1]]
+        firm = (taps.reshape(len(taps), -1) @ modes.conj() @ modes.T).reshape(taps.shape)
+        response = np.fft.fft(firm.conj(), size, axis=1)[:, np.arange(-half_band, half_band + 1)]
         turn = np.vecdot(response[:, :-1], response[:, 1:])
         delay = -np.angle(turn * turn.sum(axis=1, keepdims=True).conj()).mean(axis=0) * size / (4 * np.pi)
         return slope(np.arange(len(delay)) * 2 / size, delay)

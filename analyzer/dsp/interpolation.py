@@ -45,5 +45,10 @@ def _interpolate(rows: Real, positions: Real, table: Real, result: Complex) -> N
             at, phase = np.uint64(2 * first), np.uint64(scaled % _PHASES)
             for tap in range(TAPS):
                 weight, i, q = table[phase, tap], at + np.uint64(2 * tap), at + np.uint64(2 * tap + 1)
-                xi, xq, yi, yq = xi + weight * x[i], xq + weight * x[q], yi + weight * y[i], yq + weight * y[q]
+                xi, xq, yi, yq = (
+                    xi + weight * x[i],
+                    xq + weight * x[q],
+                    yi + weight * y[i],
+                    yq + weight * y[q],
+                )
         result[k, 0], result[k, len(rows) - 1] = complex(xi, xq), complex(yi, yq)

@@ -29,8 +29,9 @@ class MatchedFilter:
         Spoiled at either end of the record.
     """
 
-    def __init__(self, band: Band, centre: float, clock: Clock) -> None:
-        offsets, gain = _pulse_match(band, centre, clock.rate)
+    def __init__(self, band: Band, clock: Clock) -> None:
+        centre = band.centre
+        offsets, gain = _pulse_match(band, clock.rate)
         edge = float(np.abs(offsets[gain > 0.03]).max())
         spread = abs(clock.dispersion) * edge
         self.settling_symbols = math.ceil(spread * clock.rate) + 20
@@ -60,11 +61,15 @@ class MatchedFilter:
 
     def input_count(self, output_count: float) -> int:
         """The samples that the first outputs depend on."""
-        return math.ceil(output_count * self._size / self._out_size) + self._size // _PARTS * self._margin_parts
+        return (
+            math.ceil(output_count * self._size / self._out_size) + self._size // _PARTS * self._margin_parts
+        )
 
     def skew_derivative(self, samples: Complex) -> Complex:
         """How `apply`'s output changes with the skew."""
-        mirrored = np.tile(-1j * np.pi * self._frequency * self._response, (len(samples), 1)).astype(np.complex64)
+        mirrored = np.tile(-1j * np.pi * self._frequency * self._response, (len(samples), 1)).astype(
+            np.complex64
+        )
         return self._run(samples, np.zeros_like(mirrored), mirrored)
 
     def _run(self, samples: Complex, direct: Complex, mirrored: Complex) -> Complex:
@@ -99,11 +104,14 @@ def _weigh(spectra: Complex, sources: np.ndarray, direct: Complex, mirrored: Com
             spectrum, result = spectra[b, row], moved[b, row]
             result[half + 1 : out_size - half] = 0
             for k in range(sources.shape[1]):
-                value = spectrum[sources[0, k]] * direct[row, k] + spectrum[sources[1, k]].conjugate() * mirrored[row, k]
+                value = (
+                    spectrum[sources[0, k]] * direct[row, k]
+                    + spectrum[sources[1, k]].conjugate() * mirrored[row, k]
+                )
                 result[np.uint64(k - half if k >= half else k - half + out_size)] = value
 
 
-def _pulse_match(band: Band, centre: float, rate: float) -> tuple[Real, Real]:
+def _pulse_match(band: Band, rate: float) -> tuple[Real, Real]:
     """The pulse's matched filter, read from the spectrum, so that neither shape nor roll-off need be known.
 
     It is scaled to leave the folded spectrum smooth, which a short equalizer can finish. An error in the
@@ -112,7 +120,7 @@ def _pulse_match(band: Band, centre: float, rate: float) -> tuple[Real, Real]:
     steps = 256
     offsets = np.arange(-steps, steps) / steps
     # A square root would match exactly, but lets through the noise that the floor's estimate misses.
-    gain = np.maximum(band.density_at(centre + offsets * rate) - band.floor, 0) ** 0.75 + 1e-20
+    gain = np.maximum(band.density_at(band.centre + offsets * rate) - band.floor, 0) ** 0.75 + 1e-20
     # Beyond the band's shoulders, whatever rises again is a neighbour or a spur.
     shoulder = int(0.58 * steps)
     gain[-shoulder:] = np.minimum.accumulate(gain[-shoulder:])

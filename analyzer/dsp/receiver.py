@@ -1,43 +1,36 @@
 """The blind receiver: its stages in order."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
+from analyzer.dsp.acquisition import TRAINING_SYMBOLS
 from analyzer.dsp.arrays import mean_power
-from analyzer.dsp.carrier import Line, find_line
-from analyzer.dsp.clock import (
-    MIN_SAMPLES_PER_SYMBOL,
-    Clock,
-    clock_near,
-    dispersion_per_ps_nm,
-    find_clock,
-    fundamental,
-)
-from analyzer.dsp.conditioning import condition
-from analyzer.dsp.demodulation import Symbols, Training, demodulate, joined, settle, train
-from analyzer.dsp.equalizer import TAPS, Equalizer, normalized
+from analyzer.dsp.carrier import find_line
+from analyzer.dsp.clock import MIN_SAMPLES_PER_SYMBOL, dispersion_per_ps_nm
+from analyzer.dsp.conditioning import condition, longest_burst
+from analyzer.dsp.demodulation import Symbols, demodulate, joined, settle
+from analyzer.dsp.equalizer import TAPS
 from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
-from analyzer.dsp.matched import MatchedFilter
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.separation import separate
 from analyzer.dsp.skew import fit_skew
 from analyzer.dsp.spectrum import Band, find_band
-from analyzer.dsp.timing import recover_timing
+from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
 
 MIN_SYMBOLS = 500
-MIN_WAVEFORM_SYMBOLS = 1000
-BLIND_CD_PS_NM = 42_000.0
 _LEAST_SPREAD = 0.04  # symbols between the band's edges; less dispersion cannot be told from none
-_TRAINING_SYMBOLS = 6144
 _SEGMENT_SYMBOLS = 1 << 16
+_CLEAN = 0.02
+_ECHO_POWER = 0.1
 
 
 @dataclass
@@ -52,10 +45,13 @@ class Reception:
         A short run of the signal after each stage, at one sample a symbol, by the stage's name.
     taps
         The equalizer's, by output, half symbol and input.
+    noise
+        A rough one that needs no format, for comparing attempts.
     """
 
     refusal: Refusal | None = None
     warnings: list[str] = field(default_factory=list)
+    live_inputs: int | None = None
     band: Band | None = None
     symbol_rate_hz: float | None = None
     cd_ps_nm: float | None = None
@@ -64,6 +60,7 @@ class Reception:
     skew_ps: Real | None = None
     taps: Complex | None = None
     stages: dict[str, Complex] = field(default_factory=dict)
+    noise: float = math.inf
     symbols: Symbols | None = None
     eye_source: EyeSource | None = None
 
@@ -79,142 +76,128 @@ def receive(
     samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None = None
 ) -> Reception:
     """Recover a waveform's symbols. ``last``, a lock on the capture before, shortens the searches."""
-    if (
-        settings.symbol_rate_hz
-        and not MIN_SAMPLES_PER_SYMBOL <= sample_rate_hz / settings.symbol_rate_hz <= 200
-    ):
-        raise InputError(
-            f"the rates given make {sample_rate_hz / settings.symbol_rate_hz:.3g} samples a symbol, outside "
-            f"{MIN_SAMPLES_PER_SYMBOL} to 200: check their units, or use --symbols for recovered symbols"
-        )
-    found = Reception()
-    try:
-        _receive(found, samples, sample_rate_hz, settings, last)
-    except Refusal as refusal:
-        found.refusal = refusal.with_traceback(None)
+    if settings.symbol_rate_hz is not None:
+        oversampling = sample_rate_hz / settings.symbol_rate_hz
+        if not MIN_SAMPLES_PER_SYMBOL <= oversampling <= 200:
+            raise InputError(
+                f"the rates given make {oversampling:.3g} samples a symbol, outside {MIN_SAMPLES_PER_SYMBOL} "
+                "to 200: check their units, or use --symbols for recovered symbols"
+            )
+    found = _attempt(samples, sample_rate_hz, settings, last)
+    if found.band is not None and found.band.looks_mirrored and found.noise > _CLEAN:
+        other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
+        if other.noise < 0.7 * found.noise:
+            other.warnings.append(
+                "I and Q are swapped, or one is inverted, on one polarization: this was undone"
+            )
+            return other
     return found
 
 
 def receive_symbols(symbols: Complex, settings: Settings) -> Reception:
     """Turn upright and clean what is already at one sample a symbol."""
     found = Reception(symbol_rate_hz=settings.symbol_rate_hz)
-    try:
+    with _noting_refusal(found):
         rows = condition(symbols, correct_iq=False, remove_mean=False).samples
         rows /= np.sqrt(mean_power(rows))[:, None]
         if np.abs(rows.mean(axis=1)).max() > 0.9:
-            raise Refusal(
-                "no_signal", "input", "the symbols form one cluster, as an unmodulated carrier does"
-            )
+            raise Refusal("no_signal", "input", "one cluster only, as from an unmodulated carrier")
         found.stages["equalized"], found.polarizations = rows, settings.polarizations or len(rows)
+        if _echo_power(rows) > _ECHO_POWER:
+            reason = "neighbouring symbols overlap: they need equalizing, or there is more than one sample a symbol"
+            raise Refusal("no_lock", "equalizer", reason)
         line = find_line(rows)
         bounds = _segment_bounds(rows.shape[1])
         parts = [settle(rows[:, low:high].copy(), line) for low, high in pairwise(bounds)]
         found.symbols = joined(parts, np.diff(bounds))
-    except Refusal as refusal:
-        found.refusal = refusal.with_traceback(None)
     return found
 
 
-def _receive(
-    found: Reception, samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
-) -> None:
-    conditioned = condition(samples, settings.iq_correction)
-    samples, found.warnings = conditioned.samples, conditioned.warnings
-    band = find_band(samples)
-    if settings.frequency_offset_hz is not None:
-        band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
-    found.band = band
-    per_ps_nm = dispersion_per_ps_nm(sample_rate_hz, settings.wavelength_nm)
-    clock = _clock(samples, band, sample_rate_hz, per_ps_nm, settings, last)
+def _echo_power(rows: Complex) -> float:
+    """The share of each symbol that the next few repeat. An echo can make QPSK look like 16QAM."""
+    centred = rows[:, :16384] - rows[:, :16384].mean(axis=1, keepdims=True)
+    echoes = [np.vecdot(centred[:, lag:], centred[:, :-lag]) / centred.shape[1] for lag in range(1, 9)]
+    return float(np.square(np.abs(echoes)).sum(axis=0).max()) - 16 / centred.shape[1]
 
-    matched = MatchedFilter(band, band.centre, clock)
-    first, end = matched.settling_symbols, int(samples.shape[1] * clock.rate) - matched.settling_symbols
-    if end - first < MIN_WAVEFORM_SYMBOLS:
-        raise InputError(
-            f"the record is too short: {max(end - first, 0)} usable symbols, of {MIN_WAVEFORM_SYMBOLS} needed"
+
+@contextmanager
+def _noting_refusal(found: Reception) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        found.refusal = Refusal(refusal.status, refusal.stage, refusal.reason)  # one that holds no frames
+
+
+def _attempt(
+    samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
+) -> Reception:
+    found = Reception()
+    with _noting_refusal(found):
+        conditioned = condition(samples, settings.iq_correction)
+        samples, found.warnings, found.live_inputs = (
+            conditioned.samples,
+            conditioned.warnings,
+            conditioned.live,
         )
-    skew_ps, find_skew = _known_skew(settings, conditioned.inputs, last)
-    skew = skew_ps * 1e-12 * sample_rate_hz
-    filtered = matched.apply(samples, skew)
-    timing = recover_timing(filtered, matched.rate, first, end, has_line=clock.margin > 0)
-    rate_hz = clock.rate * timing.rate / matched.rate * sample_rate_hz
-    if clock.margin > 0:
-        found.symbol_rate_hz, found.cd_ps_nm = rate_hz, clock.dispersion / per_ps_nm
+        if (lit := longest_burst(samples)) is not None:
+            found.warnings.append(
+                f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed"
+            )
+            samples = samples[:, lit].copy()
+        found.band = band = find_band(samples)
+        if settings.frequency_offset_hz is not None:
+            band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
+        previous = (last.symbol_rate_hz, last.band) if last and last.symbol_rate_hz and last.band else None
+        clock = choose_clock(samples, band, sample_rate_hz, settings, previous)
+        found.skew_ps, find_skew = _known_skew(settings, conditioned.inputs, last)
+        tuning = tune(samples, band, clock, found.skew_ps * 1e-12 * sample_rate_hz, settings.polarizations)
+        _recover(found, samples, sample_rate_hz, tuning, find_skew)
+        assert found.taps is not None
+        spread = tuning.spread_symbols(found.taps)
+        per_ps_nm = dispersion_per_ps_nm(tuning.rate * sample_rate_hz, settings.wavelength_nm)
+        found.cd_ps_nm = spread / per_ps_nm if abs(spread) > _LEAST_SPREAD else 0.0
+    return found
 
-    equalizer = Equalizer(interpolate(filtered, timing.positions))
-    line, known = _acquire(found, equalizer, settings)
+
+def _recover(
+    found: Reception, samples: Complex, sample_rate_hz: float, tuning: Tuning, find_skew: bool
+) -> None:
+    """From the first lock to all the record's symbols."""
+    equalizer, acquired, matched, filtered = (
+        tuning.equalizer,
+        tuning.acquired,
+        tuning.matched,
+        tuning.filtered,
+    )
+    positions = tuning.timing.positions
+    found.stages["retimed"] = equalizer.stream[: 2 * TRAINING_SYMBOLS : 2].T.copy()
+    # Only an equalizer that locks proves the rate, since OFDM and other signals have clocks too.
+    if acquired.equalized is not None:
+        found.stages["equalized"], found.polarizations = acquired.equalized, len(acquired.equalized)
+        found.symbol_rate_hz = tuning.rate * sample_rate_hz
+    if acquired.refusal is not None:
+        raise acquired.refusal
+    line, known = acquired.line, acquired.training
+    assert line is not None and known is not None and found.skew_ps is not None
     if find_skew:
-        head = timing.positions[: 2 * _TRAINING_SYMBOLS + TAPS]
-        better, known = fit_skew(samples, matched, head, equalizer, line, known, skew)
-        if (better != skew).any():
-            skew, filtered = better, matched.apply(samples, better)
-            equalizer = equalizer.over(interpolate(filtered, timing.positions))
-    found.skew_ps = skew / sample_rate_hz * 1e12
+        before = found.skew_ps * 1e-12 * sample_rate_hz
+        skew, known = fit_skew(samples, tuning, line, known, before)
+        if (skew != before).any():
+            found.skew_ps, filtered = skew / sample_rate_hz * 1e12, matched.apply(samples, skew)
+            equalizer = equalizer.over(interpolate(filtered, positions))
 
     # A long record is fitted a segment at a time, which follows a drifting polarization.
     parts = []
     bounds = _segment_bounds(equalizer.symbol_count)
     for low, high in pairwise(bounds):
         segment = equalizer.over(equalizer.stream[2 * low : 2 * high + TAPS - 2])
-        known, part = demodulate(segment, known, line, -matched.centre * sample_rate_hz / rate_hz)
+        known, part = demodulate(segment, known, line, -matched.centre / tuning.rate)
         parts.append(part)
         if low == 0:
-            found.taps, found.eye_source = (
-                known.taps,
-                EyeSource.cut_from(filtered, timing.positions, known.taps),
-            )
-    found.symbols, found.symbol_rate_hz = joined(parts, np.diff(bounds)), rate_hz
-    found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
-    spread_symbols = clock.dispersion * clock.rate**2 + equalizer.dispersion(known.taps)
-    found.cd_ps_nm = (
-        spread_symbols / clock.rate**2 / per_ps_nm if abs(spread_symbols) > _LEAST_SPREAD else 0.0
-    )
-
-
-def _acquire(found: Reception, equalizer: Equalizer, settings: Settings) -> tuple[Line, Training]:
-    found.stages["retimed"] = equalizer.stream[: 2 * _TRAINING_SYMBOLS : 2].T.copy()
-    taps = separate(equalizer, settings.polarizations)
-    taps, equalized = normalized(taps, equalizer.run(taps, _TRAINING_SYMBOLS))
-    found.taps, found.polarizations, found.stages["equalized"] = taps, len(taps), equalized
-    try:
-        line = find_line(equalized[:, :4096], hasty=True)
-    except Refusal:
-        found.stages["equalized"] = equalized = equalizer.run(taps, _SEGMENT_SYMBOLS)
-        line = find_line(equalized)
-    return line, train(equalizer, taps, line, _TRAINING_SYMBOLS)
-
-
-def _clock(
-    samples: Complex,
-    band: Band,
-    sample_rate_hz: float,
-    per_ps_nm: float,
-    settings: Settings,
-    last: Reception | None,
-) -> Clock:
-    reach = abs(per_ps_nm) * max(BLIND_CD_PS_NM, 1.1 * abs(settings.cd_ps_nm or 0))
-    clock = None
-    if settings.symbol_rate_hz is not None:
-        rate = settings.symbol_rate_hz / sample_rate_hz
-        clock = clock_near(samples, band, reach, rate) or Clock(rate, 0.0, 0.0)
-    elif last is not None and last.symbol_rate_hz is not None and last.band is not None:
-        clock = clock_near(samples, band, reach, last.symbol_rate_hz / sample_rate_hz)
-        if clock is not None and abs(band.width / last.band.width - 1) > 0.1:
-            clock = fundamental(samples, band, reach, clock)
-    clock = clock or find_clock(samples, band, reach)
-    if clock is None:
-        raise Refusal(
-            "no_lock",
-            "symbol rate",
-            "no symbol clock: the signal is noise-like or OFDM-like, or its roll-off is under 0.05, "
-            "in which case give the symbol rate",
-        )
-    if settings.cd_ps_nm is None:
-        return clock
-    # The sign of dispersion turns with the wiring of I and Q, so the signal's own sign wins.
-    given = settings.cd_ps_nm * per_ps_nm
-    is_mirrored = clock.margin > 1 and abs(clock.dispersion + given) < 0.5 * abs(given)
-    return replace(clock, dispersion=-given if is_mirrored else given)
+            found.taps, found.noise = known.taps, known.lock.template.noise
+            found.eye_source = EyeSource.cut_from(filtered, positions, known.taps)
+    found.symbols = joined(parts, np.diff(bounds))
+    found.frequency_offset_hz = (matched.centre + found.symbols.frequency * tuning.rate) * sample_rate_hz
 
 
 def _known_skew(settings: Settings, inputs: list[int], last: Reception | None) -> tuple[Real, bool]:

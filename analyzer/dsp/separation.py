@@ -16,21 +16,13 @@ _FAINT_SHARE = 0.08
 _NOISE_SHARE = 0.6
 
 
-def separate(equalizer: Equalizer, polarizations: int | None) -> Complex:
-    """Taps with one output for each polarization of the signal."""
+def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_rad: float) -> Complex:
+    """Taps with one output for each polarization of the signal, from the first ``count`` symbols.
+
+    The search starts ``turn_rad`` away from the strongest polarization.
+    """
     if polarizations == 2 and equalizer.inputs == 1:
-        raise Refusal("no_lock", "equalizer", "two polarizations need two inputs, and this capture has one")
-    refusal = None
-    for count, turn in ((4096, 0.0), (16384, 0.6)):
-        try:
-            return _separate(equalizer, polarizations, count, turn)
-        except Refusal as failed:
-            refusal = failed
-    assert refusal is not None
-    raise refusal
-
-
-def _separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_rad: float) -> Complex:
+        raise Refusal("no_lock", "equalizer", "two polarizations were given, and the capture has one input")
     inputs = equalizer.inputs
     middle = slice(TAPS // 2 * inputs, (TAPS // 2 + 1) * inputs)
     directions = np.linalg.eigh(equalizer.covariance[middle, middle])[1]
@@ -38,11 +30,10 @@ def _separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_
     start[0, TAPS // 2] = np.cos(turn_rad) * directions[:, -1] + np.sin(turn_rad) * directions[:, 0]
     first, first_output, locked = _converge(equalizer, start, count)
     if not locked:
-        hint = "" if inputs == 2 else "; a signal with two polarizations needs all four channels"
         raise Refusal(
             "no_lock",
             "equalizer",
-            f"the equalizer's output stays Gaussian: the signal is too noisy or distorted, or is OFDM-like{hint}",
+            "the equalizer's output stays Gaussian: the signal is too noisy or distorted, or is OFDM-like",
         )
     if inputs == 1 or polarizations == 1:
         return first

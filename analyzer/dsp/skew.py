@@ -5,25 +5,20 @@ import numpy as np
 from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line
 from analyzer.dsp.demodulation import Training, train
-from analyzer.dsp.equalizer import Equalizer, filter_stream
+from analyzer.dsp.equalizer import TAPS, filter_stream
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
-from analyzer.dsp.matched import MatchedFilter
+from analyzer.dsp.tuning import Tuning
 
 _SIGNIFICANT = 4.0
 _NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
 
 
 def fit_skew(
-    samples: Complex,
-    matched: MatchedFilter,
-    positions: Real,
-    equalizer: Equalizer,
-    line: Line,
-    known: Training,
-    skew: Real,
+    samples: Complex, tuning: Tuning, line: Line, known: Training, skew: Real
 ) -> tuple[Real, Training]:
     """Each input's skew in samples, from the symbols that ``known`` was fitted to with ``skew`` taken out."""
+    matched, positions = tuning.matched, tuning.timing.positions[: 2 * known.errors.shape[1] + TAPS]
     start = samples[:, : matched.input_count(positions[-1])]
     derivative = interpolate(matched.skew_derivative(start), positions)
     for _ in range(6):
@@ -31,7 +26,7 @@ def fit_skew(
         if not step.any():
             break
         skew = skew + step
-        corrected = equalizer.over(interpolate(matched.apply(start, skew), positions))
+        corrected = tuning.equalizer.over(interpolate(matched.apply(start, skew), positions))
         known = train(corrected, known.taps, line, known.errors.shape[1])
         if np.abs(step).max() < _NEARLY_LINEAR:
             break

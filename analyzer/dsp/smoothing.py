@@ -28,19 +28,29 @@ def follow_angle(phasors: Complex) -> tuple[Real, float]:
     real, imag = phasors.real.copy(), phasors.imag.copy()
     count = min(len(phasors), _TRIAL_LENGTH // 4)
     x, y = _smooth_all(real[:count]), _smooth_all(imag[:count])
-    length = np.sqrt(x * x + y * y) + np.float32(1e-30)
-    scores = (real[:count] @ (x / length) + imag[:count] @ (y / length)) / count
-    decay = _DECAYS[scores.argmax()]
+    projections = (real[:count, None] * x + imag[:count, None] * y) / (
+        np.sqrt(x * x + y * y) + np.float32(1e-30)
+    )
+    scores = np.ones(count, np.float32) @ projections / count
+    best = int(scores.argmax())
+    lead = projections[:, best] - projections[:, -1]
+    # A drift that chance could explain is not followed.
+    decay = _DECAYS[best if lead.mean() > 2 * lead.std() / np.sqrt(count) else -1]
     angle = np.arctan2(_smooth_one(imag, decay), _smooth_one(real, decay)).astype(float)
     angle[1:] -= 2 * np.pi * np.cumsum(np.rint((angle[1:] - angle[:-1]) / (2 * np.pi)))
     return angle, float(scores.max())
 
 
-def strongest_tone(rows: Complex) -> tuple[float, Complex]:
+def strongest_tone(rows: Complex, limit: float = 0.5) -> tuple[float, Complex]:
     """The frequency, in cycles a value, that is strongest over all rows, and the rows with it at zero."""
     size = fft.next_fast_len(3 * rows.shape[1])
     spectrum = power(fft.fft(rows, size)).sum(axis=0)
-    frequency = peak_position(np.sqrt(spectrum), int(spectrum.argmax())) / size
+    frequency = (
+        peak_position(
+            np.sqrt(spectrum), int(np.argmax(spectrum * (np.abs(fft.fftfreq(size)) <= limit + 1 / size)))
+        )
+        / size
+    )
     return frequency, rows * tone(-frequency, rows.shape[1])
 
 

@@ -24,12 +24,18 @@ class Band:
         The density outside the band.
     centre, width
         Between the edges, at half power. The width of a Nyquist pulse is its symbol rate.
+    is_comb
+        The band is made of lines, as when a short pattern repeats.
+    looks_mirrored
+        One input's spectrum is more like the other's mirror image than like the other's.
     """
 
     density: Real
     floor: float
     centre: float
     width: float
+    is_comb: bool
+    looks_mirrored: bool
 
     def density_at(self, frequency: Real) -> Real:
         """Zero beyond what the scope could record."""
@@ -44,13 +50,21 @@ def find_band(samples: Complex) -> Band:
 
 def _find_band(samples: Complex, size: int) -> Band:
     size = min(size, 1 << (samples.shape[1] // 8).bit_length() - 1)
-    raw, averages = _welch(samples, size)
+    by_input, averages = _welch(samples, size)
+    raw = by_input.mean(axis=0)
     scatter = 1 / np.sqrt(averages)
     background = ndimage.median_filter(raw, 15, mode="wrap")
     is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
     lineless = np.where(is_line, background, raw)
+    # A short data pattern makes the whole band a comb, whose teeth are the signal and must be smoothed over.
+    blurred = ndimage.gaussian_filter1d(raw, max(size / 256, 3), mode="wrap")
+    strong = blurred > np.percentile(blurred, 93) / 3
+    roughness = float(np.median(np.abs(raw[strong] / blurred[strong] - 1)))
+    is_comb = roughness > 0.1 + scatter and strong.mean() > 0.03 and raw.max() < 0.1 * raw.sum()
+    if is_comb:
+        lineless = ndimage.gaussian_filter1d(raw, strong.sum() * min(roughness, 0.8) / 30, mode="wrap")
     broad = ndimage.gaussian_filter1d(lineless, max(size / 256, 3), mode="wrap")
-    floor = float(np.partition(broad, size // 20)[size // 20])
+    floor = max(float(np.partition(broad, size // 20)[size // 20]), 1e-4 * broad.max())
     low, high = _half_power_edges(broad, floor)
 
     # A laser's own skirts are a band too, but one that holds far more in its middle than a signal can.
@@ -66,7 +80,14 @@ def _find_band(samples: Complex, size: int) -> Band:
 
     density = ndimage.gaussian_filter1d(lineless, max((high - low) / 200, 0.7), mode="wrap")
     low, high = _sharp_edges(lineless - floor, low, high) or (low, high)
-    return Band(density, floor, (low + high) / 2 / size - 0.5, (high - low) / size)
+    return Band(
+        density,
+        floor,
+        (low + high) / 2 / size - 0.5,
+        (high - low) / size,
+        bool(is_comb),
+        _looks_mirrored(by_input),
+    )
 
 
 @cache
@@ -76,15 +97,21 @@ def _hann(size: int) -> Real:
 
 
 def _welch(samples: Complex, size: int) -> tuple[Real, int]:
+    """Each input's spectrum, and how many segments were averaged."""
     count = samples.shape[1] // size
     segments = samples[:, : count * size].reshape(len(samples), count, size)[:, :: max(1, count // _SEGMENTS)]
-    spectra = fft.fft((segments.view(np.float32) * _hann(size)).view(np.complex64), overwrite_x=True).reshape(
-        -1, size
-    )
-    rails = spectra.view(np.float32)
-    return fft.fftshift(np.einsum("sk,sk->k", rails, rails).reshape(size, 2).sum(axis=1) / len(rails)).astype(
-        float
-    ) + 1e-12, segments.shape[1]
+    windowed = (segments.view(np.float32) * _hann(size)).view(np.complex64)
+    rails = fft.fft(windowed, overwrite_x=True).view(np.float32)
+    squares = np.einsum("psk,psk->pk", rails, rails).astype(float) / segments.shape[1]
+    return fft.fftshift(squares[:, ::2] + squares[:, 1::2], axes=1) + 1e-12, segments.shape[1]
+
+
+def _looks_mirrored(by_input: Real) -> bool:
+    if len(by_input) == 1:
+        return False
+    x, y = np.log(by_input[:, 1:])  # now 0 Hz is in the middle
+    x, y = (ndimage.uniform_filter1d(each, 15) for each in (x, y))
+    return bool(np.var(x - y[::-1]) < 0.8 * np.var(x - y))
 
 
 def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.dsp.arrays import power, slope, tone
+from analyzer.dsp.clock import Clock
 from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.smoothing import follow_angle, strongest_tone
 
 _BLOCK_SYMBOLS = 256
 _KNOT_SYMBOLS = 128
+_SIGNIFICANT = 12.0
 
 
 @dataclass(frozen=True)
@@ -23,27 +26,34 @@ class Timing:
     rate: float
 
 
-def recover_timing(
-    stream: Complex, rate: float, first_symbol: int, last_symbol: int, has_line: bool
-) -> Timing:
-    """Without a clock line, as with a roll-off of zero, ``rate`` is taken as exact."""
+def recover_timing(stream: Complex, rate: float, first_symbol: int, last_symbol: int, clock: Clock) -> Timing:
+    """A roll-off of zero leaves no line in the power, but a fainter one in its square."""
     block = round(min(_BLOCK_SYMBOLS, (last_symbol - first_symbol) / 16) / rate)
     start = round(first_symbol / rate)
     count = (round(last_symbol / rate) - start) // block
     centres = start + block * (np.arange(count) + 0.5) - 0.5
-    symbols = rate * centres
+    lines = np.zeros((len(stream) ** 2, count), np.complex64)
+    reference = tone(-rate, block)
+    reference -= reference.mean()
+    has_line = clock.margin > 0
     if has_line:
-        reference = tone(-rate, block)
-        reference -= reference.mean()
-        lines = np.zeros((len(stream) ** 2, count), np.complex64)
         _clock_lines(stream.view(np.float32), start, reference.real.copy(), reference.imag.copy(), lines)
-        lines *= tone(-rate * block, count) * np.complex64(np.exp(-2j * np.pi * rate * start))
-        drift, lines = strongest_tone(lines)
-        mean = lines.mean(axis=1)
-        angle, _ = follow_angle(mean.conj() @ lines)
-        # Where DGD leaves the total power a line, its peak is the middle of the eye.
-        eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
-        symbols = symbols + drift * np.arange(count) + (angle + eye) / (2 * np.pi)
+    else:
+        lines = (
+            -np.square(power(stream[:, start:][:, : count * block]).sum(axis=0)).reshape(1, count, block)
+            @ reference
+        )
+    lines *= tone(-rate * block, count) * np.complex64(np.exp(-2j * np.pi * rate * start))
+    drift, lines = strongest_tone(lines, clock.tolerance * rate * block)
+    mean = lines.mean(axis=1)
+    if not has_line and power(mean)[0] * count < _SIGNIFICANT * power(lines).mean():
+        raise Refusal(
+            "no_lock", "timing", "no symbol clock at the rate given: check it, and give the dispersion"
+        )
+    angle, _ = follow_angle(mean.conj() @ lines)
+    # Where DGD leaves the total power a line, its peak is the middle of the eye.
+    eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
+    symbols = rate * centres + drift * np.arange(count) + (angle + eye) / (2 * np.pi)
     rate = slope(centres, symbols)
     knots = np.arange(first_symbol + 1, last_symbol + _KNOT_SYMBOLS, _KNOT_SYMBOLS)
     at_knots = knots / rate + np.interp(knots, symbols, centres - symbols / rate)

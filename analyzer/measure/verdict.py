@@ -3,7 +3,10 @@
 from analyzer.dsp.refusal import Refusal
 from analyzer.inference import UNKNOWN
 from analyzer.measure.likelihood import Fit
+from analyzer.modulation import FORMATS, RECOGNITION_SNR_DB
+from analyzer.units import to_db
 
+_GRACE_DB = 3.0
 _SURE = 0.99
 _DOUBT_NATS = 4.0
 
@@ -27,7 +30,7 @@ def name_format(probabilities: dict[str, float], fits: dict[str, Fit], given: st
             raise _unknown(f"the signal looks like {named}, not the {given} that was given")
         return given
     if named == UNKNOWN:
-        raise _unknown(f"the constellation is none of {', '.join(fits)}, or is too distorted to tell")
+        raise _unknown(f"the constellation is none of {', '.join(FORMATS)}, or is too distorted to tell")
     if second == UNKNOWN and probabilities[second] > 0.2:
         raise _unknown(
             f"the constellation is too distorted to be sure that it is {named}: if it is, give the format"
@@ -37,6 +40,9 @@ def name_format(probabilities: dict[str, float], fits: dict[str, Fit], given: st
         raise _unknown(
             f"cannot tell {named} from {rival} at this SNR: record more symbols, or give the format"
         )
+    # Far enough down, any blurred square of points could be any other.
+    if -to_db(fits[named].additive_noise) < RECOGNITION_SNR_DB[named] - _GRACE_DB:
+        raise _unknown(f"too noisy to be sure that it is {named}: if it is, give the format")
     return named
 
 

@@ -12,9 +12,7 @@ _SNR_MIDDLE_DB, _SNR_SPREAD_DB = 18.0, 8.0
 
 
 def _dense(*widths: int) -> nn.Sequential:
-    layers = [
-        layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.SiLU())
-    ]
+    layers = [layer for pair in pairwise(widths) for layer in (nn.Linear(*pair), nn.SiLU())]
     return nn.Sequential(*layers[:-1])
 
 
