@@ -1,7 +1,7 @@
 """Capture in, report out: the one pipeline behind the API, the commands and the making of training data."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cache
 from os import PathLike
 from typing import Any
@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from analyzer.analysis import Analysis
 from analyzer.capture import Capture
+from analyzer.chosen_model import ESTIMATORS, load_model
 from analyzer.dsp.demodulation import Symbols
-from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.receiver import MIN_SYMBOLS, Reception, receive, receive_symbols
 from analyzer.dsp.refusal import Refusal
 from analyzer.errors import InputError
 from analyzer.inference import UNKNOWN, shipped
 from analyzer.measure.calibration import Calibration
 from analyzer.measure.likelihood import Fit, fit_formats
-from analyzer.measure.osnr import osnr_above_snr_db
+from analyzer.measure.osnr import with_osnr
 from analyzer.measure.verdict import name_format
 from analyzer.render import amplitude_histogram, intensity
 from analyzer.report import Report
@@ -27,33 +28,6 @@ from analyzer.units import from_db, to_db
 
 MIN_SAMPLES = 2048
 MAX_SAMPLES = 1 << 25
-ESTIMATORS = ("cnn", "dnn", "likelihood")
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """A report with what a display needs.
-
-    Attributes
-    ----------
-    symbols
-        To draw, of shape ``(polarizations, n)``: with the transmitter's faults, and turned as the format's
-        ideal points are. ``None`` where none were recovered.
-    signal_rms
-        The scale of the ideal points among ``symbols``.
-    grey, histogram
-        What the CNN and the DNN saw.
-    probabilities
-        The CNN's, by format.
-    """
-
-    report: Report
-    reception: Reception
-    symbols: Complex | None = None
-    signal_rms: float = 1.0
-    grey: Real | None = None
-    histogram: Real | None = None
-    probabilities: dict[str, float] = field(default_factory=dict)
 
 
 class Analyzer:
@@ -67,7 +41,7 @@ class Analyzer:
     calibration
         A calibration or its file, which turns the lower bound on OSNR into a value with an interval.
     model
-        ``cnn``, ``dnn`` or ``likelihood``: that estimator's own answer fills the OSNR.
+        A name or an ONNX file: that model's own answer fills the format and the OSNR.
     options
         The fields of `Settings`; ``_hz`` may be left off, as on the command line.
     """
@@ -76,13 +50,11 @@ class Analyzer:
         self,
         *,
         calibration: Calibration | str | PathLike[str] | None = None,
-        model: str | None = None,
+        model: str | PathLike[str] | None = None,
         **options: Any,
     ) -> None:
-        if model not in (None, *ESTIMATORS):
-            raise InputError(f"unknown model {model!r}: choose from {', '.join(ESTIMATORS)}")
         self.settings = Settings.from_options(**options)
-        self.model = model
+        self.model = None if model is None else load_model(model)
         self.calibration = (
             Calibration.load(calibration) if isinstance(calibration, str | PathLike) else calibration
         )
@@ -99,6 +71,8 @@ class Analyzer:
         # The matrices are small, and a pool of threads only gets in their way.
         with _thread_pools().limit(limits=1, user_api="blas"):
             analysis = self._judge(self._receive(capture), capture.source)
+        if self.model is not None:
+            analysis = replace(analysis, report=self.model.apply(analysis))
         if self.calibration is not None:
             analysis = replace(analysis, report=self.calibration.apply(analysis.report, capture))
         return analysis
@@ -169,7 +143,7 @@ class Analyzer:
         report = _measured(replace(report, format=name, format_confidence=probabilities[name]), symbols, fit)
         if seen != name:
             report.warnings.append(f"the format was given, and the picture does not confirm {name}")
-        report = _with_osnr(report, estimates[self.model or "likelihood"]["snr_db"])
+        report = with_osnr(report, estimates["likelihood"]["snr_db"])
         if fit.turned:
             found.symbols = symbols = symbols.turned(math.pi / 4)
         return replace(analysis, report=report, symbols=symbols.shown, signal_rms=math.sqrt(fit.signal_power))
@@ -221,11 +195,3 @@ def _measured(report: Report, symbols: Symbols, fit: Fit) -> Report:
         evm_percent=100 * math.sqrt(error + fault_power),
         additive_snr_std_db=to_db(1 + fit.additive_noise_std / additive),
     )
-
-
-def _with_osnr(report: Report, additive_snr_db: float) -> Report:
-    report = replace(report, additive_snr_db=additive_snr_db)
-    if report.symbol_rate_hz is None or report.polarizations is None:
-        return report
-    osnr_db = additive_snr_db + osnr_above_snr_db(report.polarizations, report.symbol_rate_hz)
-    return replace(report, osnr_db=osnr_db, osnr_basis="lower_bound", osnr_low_db=osnr_db)
