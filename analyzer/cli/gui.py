@@ -1,7 +1,6 @@
 """`constel gui`: the live window, which is also what a bare `constel` opens."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -49,7 +48,7 @@ def gui(
         addresses = {"scope": source or (None if bench else "sim"), "osa": osa, "attenuator": attenuator}
         for role, address in addresses.items():
             if address:
-                described = replace(described, **{role: {**getattr(described, role), "address": address}})
+                getattr(described, role)["address"] = address
         if not has_display():
             if screenshot is None:
                 raise ConstelError("there is no display: use `constel monitor`, or --screenshot")

@@ -5,7 +5,7 @@ from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QSizePolicy, QToolButton, QWidget
 
 from analyzer.gui import theme
-from analyzer.gui.condition import Condition, Tracker, Trust, in_window_terms
+from analyzer.gui.condition import Condition, Tracker, Trust, alarm_text, in_window_terms
 
 TONES = {
     "good": theme.GOOD,
@@ -34,7 +34,9 @@ class Banner(QWidget):
         badges, problems = [(condition.word, condition.tone)], []
         measured, opened = tracker.frame.measured, tracker.opened
         source = f"{opened.source.name}    {opened.identity}" if opened else ""
-        if measured and opened and opened.kind == "files":
+        if opened and opened.kind == "simulator":
+            source = "Simulated bench"
+        elif measured and opened and opened.kind == "files":
             source = measured.reading.report.source or source
         if tracker.opening is not None:
             source = f"Opening {tracker.opening}\N{HORIZONTAL ELLIPSIS}    {source}"
@@ -45,7 +47,7 @@ class Banner(QWidget):
                 problems.append(report.reason or "")
             elif measured.reading.alarms:
                 badges.append(("ALARM", "bad"))
-                problems += measured.reading.alarms.values()
+                problems += map(alarm_text, measured.reading.alarms.values())
             else:
                 badges.append(("LOCKED", "good" if condition.word == "LIVE" else condition.tone))
             if any("clipping" in each for each in report.warnings):
@@ -54,7 +56,9 @@ class Banner(QWidget):
         tones = [tone for _, tone in badges]
         tone = "bad" if "bad" in tones else "caution" if problems else condition.tone
         message = in_window_terms("; ".join(filter(None, [*problems, condition.detail])))
-        state = (badges, flags, in_window_terms(source), message[:1].upper() + message[1:], tone)
+        if message.partition(" ")[0].rstrip(":").isalpha():  # and not a file's name
+            message = message[0].upper() + message[1:]
+        state = (badges, flags, in_window_terms(source), message, tone)
         if state != (self.badges, self.flags, self.source, self.message, self._tone):
             self.badges, self.flags, self.source, self.message, self._tone = state
             self.setToolTip(theme.tip(f"{self.source}\n{self.message}"))

@@ -6,6 +6,7 @@ from enum import Enum
 
 from analyzer.cli.options import printable
 from analyzer.gui.messages import Frame, Opened, Transport
+from analyzer.gui.quantities import QUANTITIES
 
 STALE_S = 2.0
 _READING_S = 0.3  # a saved capture that takes longer is announced
@@ -38,6 +39,14 @@ class Condition:
 def in_window_terms(text: str) -> str:
     """A message that names the command line's options, with the window's controls in their place."""
     return printable(re.sub(r"(?<!\S)--[a-z-]+", lambda flag: _OVERRIDES.get(flag[0], flag[0]), text))
+
+
+def alarm_text(text: str) -> str:
+    """An alarm begins with the report's key; the window has its own name for that."""
+    key, space, rest = text.partition(" ")
+    if key not in QUANTITIES:
+        return text
+    return f"{QUANTITIES[key].title}{' in Hz' if key.endswith('_hz') else ''}{space}{rest}"
 
 
 def age_text(age_s: float) -> str:

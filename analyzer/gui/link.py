@@ -18,7 +18,7 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from analyzer.gui.messages import Closed
 
-CLOSING_WAIT_S = 1.5
+CLOSING_WAIT_S = 1.25
 _TURN_S = 0.01
 _START = "import sys; sys.path.append(sys.argv[1]); from analyzer.gui.engine.process import main; main()"
 
@@ -46,6 +46,7 @@ class EngineLink(QObject):
             command,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            start_new_session=True,  # Ctrl-C is for the window, which then closes the engine in good order
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._outbox = queue.SimpleQueue()

@@ -5,6 +5,7 @@ The window sends ``(method, arguments)`` for `engine.service.Service`; the engin
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from os.path import lexists
 from typing import Any, Literal
 
 import numpy as np
@@ -30,6 +31,16 @@ class Source:
 
     bench: BenchFile = field(default_factory=BenchFile)
     paths: tuple[str, ...] = ()
+
+    @property
+    def has_instruments(self) -> bool:
+        """Real ones, which have one client at a time and must be restored."""
+        if self.paths or lexists(self.name):
+            return False
+        addresses = (
+            each.get("address", "sim") for each in (self.bench.scope, self.bench.osa, self.bench.attenuator)
+        )
+        return any(str(each).lower().partition(":")[0] != "sim" for each in addresses)
 
     @property
     def name(self) -> str:

@@ -52,7 +52,7 @@ class Presenter(QObject):
                 for name in self._wants or ():
                     window.views[name].show_data(message.views.get(name))
             case Event():
-                window.log(message.kind, message.message, message)
+                window.events.add(message.kind, message.message, message.time)
                 if message.kind == "gap":
                     window.history.interrupt()
                 elif message.kind == "recording":
@@ -125,10 +125,12 @@ class Presenter(QObject):
         window.trends.follow()
         window.error_line.hide()
         window.timeline.announce_pace()
-        window.log("opened", f"{opened.source.name}, {opened.identity}")
+        window.events.add("opened", f"{opened.source.name}, {opened.identity}")
 
     def _set_source(self, opened: messages.Opened | None, reason: str = "") -> None:
         window = self._window
+        if self.tracker.opened and self.tracker.opening is None:
+            window.retry = self.tracker.opened.source, window.overrides.options
         self.tracker.reset(opened, reason)
         window.simulator.show_link(opened.link if opened else None)
         window.calibration_dialog.set_source(opened)
@@ -198,12 +200,14 @@ class Presenter(QObject):
 
     def _flags(self) -> list[Badge]:
         window, frame, opened = self._window, self.tracker.frame, self.tracker.opened
+        warnings = frame.measured.reading.report.warnings if frame.measured else []
+        is_unfit = any("calibration was not applied" in each for each in warnings)
         flags = {
             ("SIMULATED", "info"): (opened and opened.kind == "simulator")
             or (frame.measured and frame.measured.truth),
             ("RECORDING", "bad"): window.recording,
             ("OVERRIDES", "caution"): window.overrides.options,
-            ("CALIBRATION", "good"): window.calibration,
+            ("CALIBRATION UNUSED", "caution") if is_unfit else ("CALIBRATION", "good"): window.calibration,
         }
         return [flag for flag, is_set in flags.items() if is_set]
 

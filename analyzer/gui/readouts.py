@@ -41,7 +41,7 @@ class Readout:
 class Tile(QWidget):
     def __init__(self, title: str, definition: str) -> None:
         super().__init__()
-        self.title, self.readout = title, Readout()
+        self.title, self._definition, self.readout = title, definition, Readout()
         self.setToolTip(theme.tip(definition))
         self.setAccessibleName(title)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -50,6 +50,7 @@ class Tile(QWidget):
     def show_readout(self, readout: Readout) -> None:
         if readout != self.readout:
             self.readout = readout
+            self.setToolTip(theme.tip(f"{self._definition}\n{readout.note}"))  # the note may not fit
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -166,6 +167,8 @@ def _number(quantity: Quantity, measured: Measured, reference: Report | None) ->
     if value is None:
         if quantity.key == "osa_osnr_db":
             return Readout(note=reading.osa_reason or "no spectrum analyzer")
+        if quantity.key == "osnr_db" and report.status == "ok" and report.symbol_rate_hz is None:
+            return Readout(note="needs the symbol rate: see Overrides")
         return Readout(note="" if truth else "not measured", truth=truth)
     text, note, compared = quantity.text(value), "", ""
     if reference and (old := reference[quantity.key]) is not None:

@@ -20,6 +20,7 @@ QMainWindow::separator:hover {{ background: {ACCENT}; }}
 QMenuBar::item:selected, QMenu::item:selected {{ background: {LINE}; }}
 QMenu, QToolTip {{ background: {CONTROL}; color: {TEXT}; border: 1px solid {LINE}; }}
 QStatusBar, QLabel[muted="true"] {{ color: {MUTED}; }}
+QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
 QStatusBar::item {{ border: none; }}
 QToolBar {{ background: {WINDOW}; border: none; spacing: 4px; padding: 2px 4px; }}
 QToolBar::separator {{ background: {LINE}; width: 1px; margin: 4px 6px; }}

@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QCoreApplication, QSettings, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
-from PySide6.QtWidgets import QMainWindow, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
 from analyzer.errors import InputError
 from analyzer.gui import docks, memory, theme
@@ -16,8 +16,9 @@ from analyzer.gui.condition import in_window_terms
 from analyzer.gui.files import Files
 from analyzer.gui.history import History
 from analyzer.gui.link import EngineLink
-from analyzer.gui.messages import Source
+from analyzer.gui.messages import Options, Source
 from analyzer.gui.panels.calibration import CalibrationDialog
+from analyzer.gui.panels.events import EventLog
 from analyzer.gui.panels.instrument import InstrumentDialog
 from analyzer.gui.panels.limits import LimitsPanel
 from analyzer.gui.panels.overrides import OverridesPanel
@@ -30,9 +31,6 @@ from analyzer.gui.views.trends import TrendView
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.bench_file import BenchFile
 from analyzer.monitor.limits import Limits
-from analyzer.monitor.readings import Event, now
-
-_EVENT_LINES = 2000
 
 
 class AnalyzerWidget(QMainWindow):
@@ -73,7 +71,9 @@ class AnalyzerWidget(QMainWindow):
         self.engine.start()  # it loads while the rest is built
         self.calibration: Calibration | None = None
         self.recording: str | None = None
-        self._settings, self._last_source = settings, Source()
+        self._settings = settings
+        #: What Run tries when no source is open.
+        self.retry: tuple[Source, Options] | None = None
         theme.apply(self)
         self._build()
         self.presenter = Presenter(self)
@@ -88,7 +88,7 @@ class AnalyzerWidget(QMainWindow):
         self.constellations, self.trends = ConstellationView(), TrendView(self.history)
         self.views = {"constellations": self.constellations, **(diagnostics := docks.diagnostic_views())}
         self.simulator, self.overrides, self.limits = SimulatorPanel(), OverridesPanel(), LimitsPanel()
-        self.events = QPlainTextEdit(readOnly=True, maximumBlockCount=_EVENT_LINES)
+        self.events = EventLog()
         self.instrument_dialog, self.calibration_dialog = InstrumentDialog(self), CalibrationDialog(self)
         panels = ("readouts", "trends", "events", "simulator", "overrides", "limits")
         self.docks = docks.make_docks(self, {name: getattr(self, name) for name in panels} | diagnostics)
@@ -115,7 +115,8 @@ class AnalyzerWidget(QMainWindow):
         self.instrument_dialog.chosen.connect(lambda bench: self.open(Source(bench)))
         self.calibration_dialog.asked.connect(lambda action, more: send("calibrate", action, *more))
         self.calibration_dialog.used.connect(self.set_calibration)
-        self.calibration_dialog.saved.connect(self.files.save_calibration)
+        self.calibration_dialog.used.connect(self.files.save_calibration)
+        self.docks["events"].visibilityChanged.connect(self.events.show_newest)
         if application := QCoreApplication.instance():  # an embedded widget gets no close event
             application.aboutToQuit.connect(self.shut_down)
 
@@ -129,22 +130,23 @@ class AnalyzerWidget(QMainWindow):
             source = Source(BenchFile(scope={"address": os.fspath(source)}))
         try:
             calibration = options.get("calibration") or source.bench.calibration or self.calibration
-            is_path = isinstance(calibration, str | PathLike)
-            options["calibration"] = Calibration.load(calibration) if is_path else calibration
+            if isinstance(calibration, str | PathLike):
+                calibration = Calibration.load(calibration)
+            options["calibration"] = calibration
             Limits.from_table(source.bench.limits)
         except InputError as error:
             self.presenter.refuse(str(error))
             return
         self._revive()
-        self._last_source = source
+        self.retry = source, options
         self.engine.send("open", source, {name: each for name, each in options.items() if each is not None})
 
     def run(self) -> None:
         """With no source open, it tries the last one again."""
         if self.presenter.tracker.opened:
             self.engine.send("transport", "run")
-        elif self._last_source.name:
-            self.open(self._last_source, **self.overrides.options)
+        elif self.retry:
+            self.open(self.retry[0], **self.retry[1])
 
     def stop(self) -> None:
         self.engine.send("transport", "stop")
@@ -181,16 +183,12 @@ class AnalyzerWidget(QMainWindow):
 
     def report(self, text: str) -> None:
         self.statusBar().showMessage(in_window_terms(text), 10_000)
-        self.log("note", text)
+        self.events.add("note", text)
 
     def report_error(self, text: str) -> None:
         self.error_line.say(in_window_terms(text))
-        self.log("error", text)
+        self.events.add("error", text)
         self.failed.emit(text)
-
-    def log(self, kind: str, text: str, event: Event | None = None) -> None:
-        time = event.time if event else now()
-        self.events.appendPlainText(f"{time.astimezone():%H:%M:%S}  {kind}: {in_window_terms(text)}")
 
     def shut_down(self) -> None:
         """Restore the instruments and end the engine. Closing the widget or quitting the program does this."""

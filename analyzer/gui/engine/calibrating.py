@@ -27,7 +27,12 @@ class Guide:
     identity = "the window's monitor"
 
     def __init__(
-        self, live: Live, options: Options, newest: Callable[[], Capture], jobs: Jobs, send: Send
+        self,
+        live: Live,
+        options: Options,
+        newest: Callable[[], Capture],
+        jobs: Jobs,
+        send: Send,
     ) -> None:
         self._live, self._newest, self._jobs, self._send = live, newest, jobs, send
         plain = {name: value for name, value in options.items() if name not in ("calibration", "model")}
@@ -78,7 +83,7 @@ class Guide:
         if self._live.attenuator_setup is None:
             raise InputError("there is no attenuator on this bench")
         self._tell("Connecting to the attenuator")
-        with closing(connect("attenuator", self._live.attenuator_setup)) as attenuator:
+        with self._jobs.bus, closing(connect("attenuator", self._live.attenuator_setup)) as attenuator:
             left_out = self._step_through(attenuator, steps)
         return " ".join(["Done, and the attenuator is back where it was.", *left_out[-1:]])
 

@@ -9,6 +9,7 @@ from scipy import fft, signal
 
 from analyzer.capture import Capture
 from analyzer.dsp.arrays import mean_power, power
+from analyzer.dsp.demodulation import PHASE_STEP
 from analyzer.dsp.kernel import Complex
 from analyzer.gui.engine.constellations import graded, polarization_names
 from analyzer.gui.messages import Chart, Picture
@@ -54,11 +55,11 @@ def spectrum(shot: Shot) -> Chart | str:
         name: (frequency_ghz, _to_db(row, density.max(), 90))
         for name, row in zip(polarization_names(len(samples)), density, strict=True)
     }
-    band = shot.analysis.reception.band
-    if band is None:
+    offset_hz, symbol_rate_hz = shot.analysis.report.frequency_offset_hz, shot.analysis.report.symbol_rate_hz
+    if offset_hz is None or symbol_rate_hz is None:
         return Chart(curves)
-    edges = tuple((band.centre + side * band.width / 2) * rate_hz / 1e9 for side in (-1, 1))
-    return Chart(curves, f"band {edges[1] - edges[0]:.1f} GHz", edges)
+    edges_ghz = tuple((offset_hz + side * symbol_rate_hz / 2) / 1e9 for side in (-1, 1))
+    return Chart(curves, "dashed: the Nyquist band", edges_ghz)
 
 
 def histogram(shot: Shot) -> Chart | str:
@@ -95,7 +96,7 @@ def phase(shot: Shot) -> Chart | str:
         return _NO_LOCK
     step = -(-symbols.phase_rad.shape[1] // _MAX_POINTS)
     rows = np.degrees(symbols.phase_rad[:, ::step])
-    thousands = np.arange(rows.shape[1]) * step * 16 / 1000
+    thousands = np.arange(rows.shape[1]) * step * PHASE_STEP / 1000
     return Chart({name: (thousands, row - row.mean()) for name, row in shot.laid(rows).items()})
 
 
@@ -148,7 +149,7 @@ def network(shot: Shot) -> list[Picture] | str:
         Picture(
             f"Input, {len(grey)} \N{MULTIPLICATION SIGN} {len(grey)}", grade(grey), axes=None, is_grey=True
         ),
-        Picture(f"{len(maps)} first-layer maps", sheet, axes=None, is_grey=True),
+        Picture(f"{len(maps)} maps of one quadrant", sheet, axes=None, is_grey=True),
     ]
 
 

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from PIL import Image
@@ -44,7 +44,7 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
 def save_capture(capture: Capture, path: str) -> None:
     known = {"sample_rate_hz": capture.sample_rate_hz, "instrument": capture.metadata.get("instrument")}
     with replacing(path) as file:
-        extras = {name: value for name, value in known.items() if value is not None}
+        extras: dict[str, Any] = {name: value for name, value in known.items() if value is not None}
         np.savez(file, samples=capture.samples, format_version=FORMAT_VERSION, **extras)
 
 

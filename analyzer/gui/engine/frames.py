@@ -1,6 +1,7 @@
 """Frames for the window: of the newest result, with only the views in sight, and one at a time."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -138,4 +139,6 @@ class Frames:
         if (sweep := watch.latest) is not self._sweep:
             self._sweep = sweep
             self._sweep_chart = osa_chart(sweep) if sweep else ""
+        if sweep and time.monotonic() > sweep.expires:
+            return "The last sweep is too old"
         return self._sweep_chart or "Waiting for the first sweep"

@@ -15,6 +15,8 @@ class Jobs:
         self._send = send
         self._threads: set[threading.Thread] = set()
         self._is_ending = False
+        #: Held while connecting, so that no instrument is opened again before it has been restored.
+        self.bus = threading.Lock()
 
     def start(self, work: Callable[..., Any], *arguments: Any) -> threading.Thread:
         thread = threading.Thread(target=self._run, args=(work, arguments), daemon=True)

@@ -9,15 +9,26 @@ from typing import Any
 from analyzer.capture import Capture
 from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.messages import Opened, Options, Send, Source, Transport
-from analyzer.instruments import Scope, connect
+from analyzer.gui.quantities import QUANTITIES
+from analyzer.instruments import InstrumentSetup, Scope, connect
 from analyzer.monitor.engine import Monitor
 from analyzer.pipeline import Analyzer
 
 _SIMULATED_PERIOD_S = 1 / 30
+_TRUTH = "simulated_link"
+_TRUTH_KEYS = {"format", "polarizations", "is_lit"} | {
+    each.truth for each in QUANTITIES.values() if each.truth
+}
 
 
 def make_analyzer(options: Options) -> Analyzer:
     return Analyzer(**{name: value for name, value in options.items() if name != "variable"})
+
+
+def truth_of(capture: Capture) -> dict[str, Any] | None:
+    """The link behind a simulated capture, live or recorded."""
+    link = capture.metadata.get(_TRUTH)
+    return link if isinstance(link, dict) and link.keys() >= _TRUTH_KEYS else None
 
 
 class _Guarded:
@@ -60,7 +71,7 @@ class Simulation(_Guarded):
         if link != self.link:  # changed meanwhile, so which of the two made the capture is not known
             with self._changing:
                 link, capture = self.link, super().acquire()
-        metadata = {**capture.metadata, "simulated_link": link}
+        metadata = {**capture.metadata, _TRUTH: link}
         return Capture(capture.samples, capture.sample_rate_hz, capture.source, metadata)
 
 
@@ -76,7 +87,8 @@ class Live:
         with ExitStack() as undo:
             undo.enter_context(closing(scope))
             osa_setup, self.attenuator_setup = (
-                source.bench.setup(role, "sim" if self.simulation else None) for role in ("osa", "attenuator")
+                source.bench.setup(role) or (InstrumentSetup(source.name) if self.simulation else None)
+                for role in ("osa", "attenuator")
             )
             analyzer = make_analyzer(options)
             self._osa = connect("osa", osa_setup) if osa_setup else None
@@ -112,7 +124,8 @@ class Live:
         """The threads that put each instrument's set-up back."""
         self.monitor.stop()
         in_background(self.monitor.close)
-        return [] if self.simulation else [jobs.start(self._scope.close), jobs.start(self._close_osa)]
+        closers = [self._close_osa] if self.simulation else [self._scope.close, self._close_osa]
+        return [jobs.start(each) for each in closers] if self.opened.source.has_instruments else []
 
     def _close_osa(self) -> None:
         if self._osa and self.monitor.osa:

@@ -6,7 +6,7 @@ import numpy as np
 
 from analyzer.capture import RAIL_NAMES, Capture
 from analyzer.gui.messages import Probed, words
-from analyzer.instruments import Role, connect
+from analyzer.instruments import Role, Scope, connect
 from analyzer.monitor.bench_file import BenchFile
 from analyzer.units import format_hz
 
@@ -25,7 +25,7 @@ def probe(bench: BenchFile, in_use: dict[str, str]) -> Probed:
                 findings[role] = True, f"{in_use[setup.address]}\nIn use by this window, so not tested again."
                 continue
             with closing(connect(role, setup)) as instrument:
-                levels = _levels(instrument.acquire()) if role == "scope" else ""  # type: ignore[attr-defined]
+                levels = _levels(instrument.acquire()) if isinstance(instrument, Scope) else ""
                 findings[role] = True, instrument.identity + levels
         except Exception as error:
             findings[role] = False, words(error)

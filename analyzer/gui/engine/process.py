@@ -24,10 +24,9 @@ class _Forward(logging.Handler):
 
 def main() -> None:
     commands, replies = _take_streams()
-    # A terminal signals the window too, which then closes this in good order.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), signal.SIG_IGN)
+    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: inbox.put(None))
     lock = threading.Lock()
 
     def send(message: object) -> None:
@@ -37,7 +36,6 @@ def main() -> None:
             replies.flush()
 
     logging.getLogger("analyzer").addHandler(_Forward(send))
-    inbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
     is_loaded = threading.Event()
     threading.Thread(target=_listen, args=(commands, inbox, is_loaded), daemon=True).start()
 

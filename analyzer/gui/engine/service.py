@@ -1,22 +1,22 @@
 """All that the window can ask for. Each public method returns at once."""
 
-import json
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from os.path import lexists
+from pathlib import Path
 from typing import Any
 
 from analyzer.capture import Capture
-from analyzer.errors import ConstelError, InputError
+from analyzer.errors import InputError
 from analyzer.gui.engine import exports
 from analyzer.gui.engine.calibrating import Guide
 from analyzer.gui.engine.frames import Frames, Held
 from analyzer.gui.engine.jobs import Jobs, in_background
-from analyzer.gui.engine.live import Live, make_analyzer
+from analyzer.gui.engine.live import Live, make_analyzer, truth_of
 from analyzer.gui.engine.playback import Playback
 from analyzer.gui.engine.probe import probe
+from analyzer.gui.engine.recording import Tape
 from analyzer.gui.messages import (
     Closed,
     Measured,
@@ -25,7 +25,6 @@ from analyzer.gui.messages import (
     Opening,
     Options,
     Palette,
-    Recording,
     Refused,
     Send,
     Source,
@@ -35,7 +34,6 @@ from analyzer.monitor.bench_file import BenchFile
 from analyzer.monitor.engine import Result
 from analyzer.monitor.limits import Limits
 from analyzer.monitor.readings import Event, Reading
-from analyzer.monitor.recorder import Recorder
 from analyzer.monitor.sources import open_source
 from analyzer.render import palette
 from analyzer.replay import Replay
@@ -46,15 +44,13 @@ Session = Live | Playback
 class Service:
     def __init__(self, send: Send) -> None:
         self._send, self._jobs, self._frames = send, Jobs(send), Frames(send)
-        self._log = exports.ReadingLog()
-        self._lock = threading.RLock()  # over the session and the recorder
-        self._bus = threading.Lock()  # one thread at a time connects to instruments
+        self._log, self._tape = exports.ReadingLog(), Tape(send)
+        self._lock = threading.RLock()  # over the session and the tape
         self._session: Session | None = None
         self._restoring: list[threading.Thread] = []
         self._asked: object = None
         self._options: Options = {}
         self._limits = Limits()
-        self._recorder: Recorder | None = None
         self._guide: Guide | None = None
         self._exported: Capture | None = None
         send(Palette(palette()))
@@ -63,17 +59,18 @@ class Service:
         """The source in use goes on until the new one works, unless both are instruments."""
         self._asked = asked = object()
         self._send(Opening(source.name))
-        if source.paths or source.name.lower().partition(":")[0] == "sim" or lexists(source.name):
-            in_background(self._open, source, options, asked)
-        else:
+        if source.has_instruments:
+            self.calibrate("cancel")
             self._jobs.start(self._connect, source, options, asked)
+        else:
+            in_background(self._open, source, options, asked)
 
     def _connect(self, source: Source, options: Options, asked: object) -> None:
-        with self._bus:
+        with self._jobs.bus:
             with self._lock:
                 if asked is not self._asked:
                     return
-                if self._session and self._session.opened.kind == "instrument":
+                if self._session and self._session.opened.source.has_instruments:
                     self._let_go()
                     self._send(Closed())
             self._await_restoring()
@@ -107,6 +104,8 @@ class Service:
             if not isinstance(scope, Replay):
                 return Live(scope, source, options, self._send)
             source = replace(source, paths=(setup.address,))
+            if source.bench.osa:
+                self._send(Notice("The spectrum analyzer is not used with saved captures"))
         return Playback(source, options, self._send)
 
     def _let_go(self) -> None:
@@ -135,15 +134,14 @@ class Service:
             if session is not self._session:
                 return
             if isinstance(item, Event):
-                self._keep(item)
+                self._tape.keep(item)
                 self._send(item)
                 if item.kind == "gap":  # what is held belongs to another file, but to the same instrument
                     self._frames.show(self._frames.held if isinstance(session, Live) else None, item.message)
             elif result := session.monitor.take_newest():
-                self._keep(result)
+                self._tape.keep(result)
                 self._log.add(item)
-                truth = result.capture.metadata.get("simulated_link")
-                measured = Measured(item, truth, session.position)
+                measured = Measured(item, truth_of(result.capture), session.position)
                 self._send(measured)
                 self._hold(result, measured)
 
@@ -151,33 +149,12 @@ class Service:
         rate_hz = self._options.get("sample_rate_hz") or result.capture.sample_rate_hz
         self._frames.show(Held(result, measured, None if self._options.get("symbols") else rate_hz))
 
-    def _keep(self, item: Result | Event) -> None:
-        if self._recorder is None:
-            return
-        try:
-            if isinstance(item, Event):
-                self._recorder.add_event(item)
-            elif notice := self._recorder.add_reading(item.reading, item.capture):
-                self._recorder.add_event(notice)
-                self._send(notice)
-        except ConstelError as error:
-            self.record(None)
-            self._send(Notice(f"Recording has stopped: {error}", is_error=True))
-
     def record(self, folder: str | None) -> None:
-        with self._lock, ExitStack() as last:
-            last.callback(lambda: self._send(Recording(self._recorder and str(self._recorder.folder))))
-            if self._recorder:
-                self._recorder, recorder = None, self._recorder
-                recorder.close()
-            if folder is not None:
-                live = self._live("recorded")
-                about = {"source": live.opened.source.name, "scope": live.opened.identity}
-                about |= {
-                    "osa": live.osa_identity,
-                    "options": json.loads(json.dumps(self._options, default=str)),
-                }
-                self._recorder = Recorder(folder, bench=about)
+        with self._lock:
+            if folder is None:
+                self._tape.stop()
+            else:
+                self._tape.start(Path(folder), self._live("recorded"), self._options)
 
     def _live(self, what: str) -> Live:
         if not isinstance(self._session, Live):
@@ -187,7 +164,7 @@ class Service:
     def transport(self, action: str, *arguments: Any) -> None:
         """``run``, ``stop`` or ``single``; for saved captures also ``step`` and ``seek``."""
         if method := getattr(self._session, action, None):
-            if isinstance(self._session, Playback) and action != "stop":
+            if isinstance(self._session, Playback):
                 self._frames.clear_persistence()
             method(*arguments)
 
@@ -219,7 +196,10 @@ class Service:
         with self._lock:
             if not (session := self._session):
                 return
-            session.monitor.analyzer, self._options = make_analyzer(options), options
+            session.monitor.analyzer = make_analyzer(options)
+            is_new, self._options = options != self._options, options
+            if is_new and (folder := self._tape.folder):
+                self.record(str(folder))
             self._frames.clear_persistence()
             if isinstance(session, Playback):
                 session.playlist.variable = options.get("variable")
@@ -253,7 +233,7 @@ class Service:
         self._jobs.start(self._probe, bench)
 
     def _probe(self, bench: BenchFile) -> None:
-        with self._bus:
+        with self._jobs.bus:
             self._await_restoring()
             in_use = {}
             if isinstance(live := self._session, Live):

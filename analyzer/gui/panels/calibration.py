@@ -31,7 +31,6 @@ class CalibrationDialog(QDialog):
 
     asked = Signal(str, object)
     used = Signal(object)
-    saved = Signal(object)
 
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
@@ -57,9 +56,9 @@ class CalibrationDialog(QDialog):
             ("Or set each OSNR yourself, and type it", self.osnr_db, self.typed_button),
         )
         for row, (text, field, button) in enumerate(ways):
-            for column, each in enumerate((theme.label(text), field, button)):
-                if each:
-                    grid.addWidget(each, row, column)
+            for column, cell in enumerate((theme.label(text), field, button)):
+                if cell:
+                    grid.addWidget(cell, row, column)
         self.progress, self.verdict = theme.label(wraps=True), theme.label(wraps=True)
         grid.addWidget(self.progress, len(ways), 0, 1, 3)
 
@@ -72,10 +71,9 @@ class CalibrationDialog(QDialog):
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.stop_button = buttons.addButton("Stop", QDialogButtonBox.ButtonRole.ResetRole)
         self.restart_button = buttons.addButton("Start again", QDialogButtonBox.ButtonRole.ResetRole)
-        self.save_button = buttons.addButton(
-            "Save\N{HORIZONTAL ELLIPSIS}", QDialogButtonBox.ButtonRole.ActionRole
+        self.use_button = buttons.addButton(
+            "Use and save\N{HORIZONTAL ELLIPSIS}", QDialogButtonBox.ButtonRole.AcceptRole
         )
-        self.use_button = buttons.addButton("Use", QDialogButtonBox.ButtonRole.AcceptRole)
         layout = QVBoxLayout(self)
         for each in (theme.label(_INTRODUCTION, is_muted=True, wraps=True), measuring, checking, buttons):
             layout.addWidget(each, each is checking)
@@ -87,7 +85,6 @@ class CalibrationDialog(QDialog):
         self.typed_button.clicked.connect(lambda: self._begin("measure", self.osnr_db.value()))
         self.stop_button.clicked.connect(lambda: self.asked.emit("cancel", ()))
         self.restart_button.clicked.connect(self._forget)
-        self.save_button.clicked.connect(lambda: self.saved.emit(self.state.fit))
         buttons.accepted.connect(self._use)
         buttons.rejected.connect(self.reject)
         self.finished.connect(self._forget)
@@ -105,8 +102,7 @@ class CalibrationDialog(QDialog):
         self.typed_button.setEnabled(is_idle)
         self.stop_button.setEnabled(state.is_busy)
         self.restart_button.setEnabled(is_idle and bool(state.observations))
-        for button in (self.save_button, self.use_button):
-            button.setEnabled(is_idle and state.fit is not None)
+        self.use_button.setEnabled(is_idle and state.fit is not None)
         self.progress.setText(in_window_terms(state.progress))
         self.verdict.setText(state.verdict)
         self.chart.show_data(_chart(state) if state.observations else "No points yet")
@@ -122,8 +118,9 @@ class CalibrationDialog(QDialog):
         self.show_state(Calibrating([], "", False))
 
     def _use(self) -> None:
-        self.used.emit(self.state.fit)
+        fit = self.state.fit
         self.accept()
+        self.used.emit(fit)
 
 
 def _chart(state: Calibrating) -> Chart:

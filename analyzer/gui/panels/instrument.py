@@ -1,6 +1,6 @@
 """The dialog that names the instruments, maps the receiver's outputs to channels, and tests all that."""
 
-from dataclasses import replace
+from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import (
@@ -89,7 +89,7 @@ class InstrumentDialog(QDialog):
         self._on_edit()
 
     def bench(self) -> BenchFile:
-        tables = {}
+        tables: dict[str, Any] = {}
         for role, field in self.addresses.items():
             address, old = field.text().strip(), getattr(self._base, role)
             tables[role] = old if address == old.get("address") else {"address": address} if address else {}
@@ -98,7 +98,7 @@ class InstrumentDialog(QDialog):
         receiver = {key: each[:count] if isinstance(each, list) else each for key, each in receiver.items()}
         receiver["channels"] = [box.currentText() for box in self.channels[:count]]
         receiver["polarity"] = [-1 if box.isChecked() else 1 for box in self.inverted[:count]]
-        return replace(BenchFile(), receiver=receiver, **tables)
+        return BenchFile(receiver=receiver, **tables)
 
     def show_findings(self, probed: Probed) -> None:
         """Unless the fields have changed since the test began."""

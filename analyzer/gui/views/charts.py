@@ -23,7 +23,7 @@ _COLOURS = {
     "Truth": theme.TRUTH,
     "Limit": theme.BAD,
     "Alarm": theme.BAD,
-    "Lower bound": theme.CAUTION,
+    "Bound": "#ff9440",
     "Fit": theme.ACCENT,
 }
 _DASHED = ("Truth", "Limit")
@@ -132,7 +132,7 @@ class ChartView(View):
         """An axis moves only when the data leave it, or have shrunk to a small part of it."""
         for axis, least_span in enumerate((1e-9, self.least_span)):
             values = np.concatenate(
-                [curve[axis] for name, curve in chart.curves.items() if name != "Alarm"] or [[]]
+                [curve[axis] for name, curve in chart.curves.items() if name != "Alarm"] or [np.empty(0)]
             )
             values = values[np.isfinite(values)]
             old = self._ranges[axis]

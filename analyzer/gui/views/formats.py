@@ -8,6 +8,8 @@ from analyzer.gui.views.view import View
 
 
 class FormatView(View):
+    tag_place = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignHCenter
+
     def draw(self, data: dict[str, float] | None) -> None:
         self.update()
 

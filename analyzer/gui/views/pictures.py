@@ -18,6 +18,8 @@ _GREYS = [QColor(level, level, level).rgb() for level in range(256)]
 class PictureView(View):
     """``aspect`` is the most that a picture may be wider than tall."""
 
+    tag_place = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
+
     def __init__(self, aspect: float = 1.0, empty: tuple[Picture, ...] = ()) -> None:
         super().__init__()
         self._aspect, self._empty = aspect, list(empty)
@@ -80,6 +82,7 @@ class PictureView(View):
 
     def _label(self, painter: QPainter, box: QRect, picture: Picture) -> None:
         align, is_large = Qt.AlignmentFlag, box.height() > 260
+        painter.setBackgroundMode(Qt.BGMode.TransparentMode)
         painter.setFont(theme.font(self, 14 if is_large else 11, is_bold=is_large))
         painter.setPen(QColor({"X": theme.X_TRACE, "Y": theme.Y_TRACE}.get(picture.title[:1], theme.TEXT)))
         title = theme.elided(picture.title, painter.font(), box.width())
@@ -88,6 +91,8 @@ class PictureView(View):
         )
         painter.setFont(theme.font(self, 12 if is_large else 10))
         painter.setPen(QColor(theme.MUTED))
+        painter.setBackground(QColor(0, 0, 0, 200))
+        painter.setBackgroundMode(Qt.BGMode.OpaqueMode)
         inner = box.adjusted(4, 2, -4, -2)
         painter.drawText(inner, align.AlignRight | align.AlignBottom, picture.scale)
         if picture.axes:

@@ -52,7 +52,10 @@ class TrendView(ChartView):
             _, unit, unit_s = _SPANS[span_s]
             x, columns = self._history.by_span[span_s].curves()
             x = np.minimum(x - time.time(), 0) / unit_s
-            x_label, self.x_range = f"Time ({unit})", (-span_s / unit_s, 0.0)
+            # A young trend fills the axis sooner.
+            whole, age = span_s / unit_s, -x.min(initial=0)
+            shown = next((whole / parts for parts in (6, 3) if age < whole / parts), whole)
+            x_label, self.x_range = f"Time ({unit})", (-shown, 0.0)
         labels = (
             x_label,
             "log\N{SUBSCRIPT ONE}\N{SUBSCRIPT ZERO} BER" if quantity.key == "ber" else quantity.label,
@@ -78,7 +81,7 @@ class TrendView(ChartView):
 
         names = {"Truth": f"true {quantity.key}"}
         if quantity.key == "osnr_db":
-            names |= {"OSA": "osa_osnr_db", "Lower bound": "osnr_bound"}
+            names |= {"OSA": "osa_osnr_db", "Bound": "osnr_bound"}
         names[quantity.title] = quantity.key
         curves = {
             name: (x, scaled(columns[key])) for name, key in names.items() if np.isfinite(columns[key]).any()

@@ -4,7 +4,7 @@ from typing import Any
 
 from PySide6.QtCore import QRect, QSize, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent, QResizeEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStyle, QWidget
 
 from analyzer.gui import theme
 
@@ -12,8 +12,9 @@ from analyzer.gui import theme
 class Veil(QWidget):
     """Dims what is under it, and writes across it. Without a ``colour`` the words are a quiet remark."""
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: "View") -> None:
         super().__init__(parent)
+        self._tag_place = parent.tag_place
         self.text = ""
         self._colour: str | None = None
         self._dims = True
@@ -42,7 +43,9 @@ class Veil(QWidget):
         box.adjust(0, 0, round(1.2 * size_px), round(0.4 * size_px))
         box.moveCenter(self.rect().center())
         if not self._dims:
-            box.moveTop(2)
+            box = QStyle.alignedRect(
+                self.layoutDirection(), self._tag_place, box.size(), self.rect().adjusted(1, 1, -4, -2)
+            )
         painter.setPen(QColor(self._colour))
         painter.setBrush(QColor(theme.SCREEN))
         painter.drawRect(box)
@@ -51,6 +54,9 @@ class Veil(QWidget):
 
 class View(QWidget):
     """A subclass supplies `draw`, which empties it when given ``None``. ``data`` is what it was last given."""
+
+    #: Where a small stamp covers nothing.
+    tag_place = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
 
     def __init__(self) -> None:
         super().__init__()
