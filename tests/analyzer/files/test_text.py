@@ -33,6 +33,7 @@ def padded(text):
 
 SAVINGS = {
     "semicolons": semicolons,
+    "bars": lambda text: text.replace(",", "|"),
     "tabs": lambda text: text.replace(",", "\t"),
     "tabs and decimal commas": lambda text: semicolons(text).replace(";", "\t"),
     "quoted decimal commas": lambda text: re.sub(r"[^;\n]+", r'"\g<0>"', semicolons(text)).replace(";", ","),

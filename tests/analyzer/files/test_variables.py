@@ -50,13 +50,21 @@ def test_captures_as_labs_keep_them(tmp_path, suffix, variables):
     assert (capture.sample_rate_hz, capture.source) == (pytest.approx(80e9, rel=1e-12), str(path))
 
 
-def test_an_89600_recording_and_a_structure(tmp_path):
+def test_an_89600_recording_a_structure_and_version_4(tmp_path):
     savemat(tmp_path / "vsa.mat", {"Y": FIELD[0], "XDelta": 1e-10, "XDomain": np.int16(2), "XUnit": "Sec"})
     savemat(tmp_path / "struct.mat", {"shot": {"I": XI, "Q": XQ, "fs": 1e10}}, do_compression=True)
-    for name in ("vsa.mat", "struct.mat"):
+    savemat(tmp_path / "old.mat", {"rx": FIELD[0], "fs": 1e10}, format="4")
+    for name in ("vsa.mat", "struct.mat", "old.mat"):
         capture = analyzer.read(tmp_path / name)
         np.testing.assert_array_equal(capture.samples, FIELD[:1])
         assert capture.sample_rate_hz == 1e10
+
+
+def test_a_cell_is_picked_by_its_number(tmp_path):
+    cells = np.empty(2, object)
+    cells[:] = FIELD[0], FIELD[1, :900]
+    savemat(tmp_path / "a.mat", {"shots": cells})
+    np.testing.assert_array_equal(analyzer.read(tmp_path / "a.mat", "shots.2").samples, FIELD[1:, :900])
 
 
 def test_several_variables_are_listed_and_one_is_picked(tmp_path):
