@@ -1,9 +1,10 @@
-"""The shipped networks, run by ONNX Runtime."""
+"""Networks with their cards, run by ONNX Runtime."""
 
 import hashlib
 import json
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnxruntime
@@ -14,6 +15,7 @@ from analyzer.errors import InputError
 #: By path, since a lab's own `models` module would shadow the package.
 MODELS_FOLDER = Path(__file__).resolve().parent.parent / "models"
 CARD_FORMAT_VERSION = 1
+MAX_BYTES = 64 << 20
 UNKNOWN = "unknown"
 
 
@@ -21,18 +23,23 @@ class Network:
     """An ONNX file and the JSON card beside it, which names its classes."""
 
     def __init__(self, path: Path) -> None:
-        try:
-            weights = path.read_bytes()
-            self.card = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
-        except (OSError, ValueError) as error:
-            raise InputError(f"cannot load the network {path.name} with its card: {error}") from None
-        if self.card.get("format_version") != CARD_FORMAT_VERSION:
-            raise InputError(f"the card of {path.name} has a format version that this release does not know")
-        if self.card.get("sha256") != hashlib.sha256(weights).hexdigest():
-            raise InputError(f"{path.name} is damaged, or does not belong to its card")
+        self.weights, self.card = _read(path), _read_card(path)
+        if self.card.get("sha256") != hashlib.sha256(self.weights).hexdigest():
+            raise InputError(f"{path} is damaged, or does not belong to its card")
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # these networks are done before a pool of threads wakes
-        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        options.log_severity_level = 4  # failures come as exceptions too
+        try:
+            self._session = onnxruntime.InferenceSession(
+                self.weights, options, providers=["CPUExecutionProvider"]
+            )
+        except Exception:  # ONNX Runtime's errors share no narrower base
+            raise InputError(f"{path} is not an ONNX file that this release can run") from None
+        self._inputs = {each.name: each.shape for each in self._session.get_inputs()}
+
+    @property
+    def view_shape(self) -> tuple[int, ...]:
+        return tuple(self._inputs["view"][1:])
 
     def run(self, view: Real, symbol_count: int) -> dict[str, dict[str, float]]:
         """Each output, by class: ``snr_db`` should the signal be of that format, and perhaps ``probability``."""
@@ -42,15 +49,47 @@ class Network:
             for name, values in zip(names, self._outputs(names, view, symbol_count), strict=True)
         }
 
+    def output(self, name: str, view: np.ndarray, symbol_count: int = 1) -> Real:
+        """One output, as the network gives it."""
+        return self._outputs([name], view, symbol_count)[0][0]
+
     def feature_maps(self, view: Real) -> Real:
         """The CNN's first layer, by map, row and column, over one quadrant of the picture."""
-        return self._outputs(["feature_maps"], view, 1)[0][0]
+        return self.output("feature_maps", view)
 
-    def _outputs(self, names: list[str], view: Real, symbol_count: int) -> list[Real]:
-        view = np.ascontiguousarray(view[None], np.float32)
-        return self._session.run(names, {"view": view, "symbol_count": np.array([symbol_count], np.float32)})
+    def _outputs(self, names: list[str], view: np.ndarray, symbol_count: int) -> list[Real]:
+        inputs = {
+            "view": np.ascontiguousarray(view[None], np.float32),
+            "symbol_count": np.array([symbol_count], np.float32),
+        }
+        return self._session.run(names, {name: inputs[name] for name in self._inputs})
 
 
 @cache
 def shipped(name: str) -> Network:
     return Network(MODELS_FOLDER / f"{name}.onnx")
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is over the limit of {MAX_BYTES >> 20} MiB for a model")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _read_card(path: Path) -> dict[str, Any]:
+    card_path = path.with_suffix(".json")
+    if not card_path.is_file():
+        raise InputError(f"{path} has no card: keep {card_path.name} beside it")
+    text = _read(card_path)
+    try:
+        card = json.loads(text)
+    except (ValueError, RecursionError):
+        card = None
+    if not isinstance(card, dict):
+        raise InputError(f"{card_path}, the card of {path.name}, is damaged")
+    if card.get("format_version") != CARD_FORMAT_VERSION:
+        raise InputError(f"the card of {path} has a format version that this release does not know")
+    return card

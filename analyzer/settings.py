@@ -66,7 +66,7 @@ class Settings:
     def from_options(cls, **options: Any) -> "Settings":
         """Settings from keywords named as the command line's options are; ``_hz`` is optional."""
         known = [each.name for each in fields(cls)]
-        values = {}
+        values: dict[str, Any] = {}
         for key, value in options.items():
             name = f"{key}_hz" if f"{key}_hz" in known else key
             if name not in known:

@@ -1,6 +1,6 @@
 """Capture to report, beside OptiCommPy's receiver in the same run.
 
-    python -m benchmarks.speed [FORMAT] [--repeats N]
+python -m benchmarks.speed [FORMAT] [--repeats N]
 """
 
 import argparse
@@ -28,7 +28,9 @@ def opticomm_receiver(shot: Shot) -> np.ndarray:
     link = shot.link
     order, rate_hz = len(CONSTELLATIONS[link.format]), link.symbol_rate_hz
     samples = resample(shot.capture.samples.T, settings(inFs=link.sample_rate_hz, outFs=2 * rate_hz))
-    samples = firFilter(pulseShape(settings(pulseType="rrc", SpS=2, nFilterTaps=129, rollOff=link.rolloff)), samples)
+    samples = firFilter(
+        pulseShape(settings(pulseType="rrc", SpS=2, nFilterTaps=129, rollOff=link.rolloff)), samples
+    )
     fibre = settings(L=link.cd_ps_nm / 17, D=17, Fc=193.4145e12, Fs=2 * rate_hz, Rs=rate_hz)
     fibre.NfilterCoeffs, fibre.Nfft = 1023, 8192
     samples = pnorm(edc(samples, fibre))
@@ -64,12 +66,16 @@ def main() -> None:
         print(f"{name:<11}{median_ms:7.1f} ms {medians_ms['OptiCommPy'] / median_ms:6.1f}x")
 
     # The informed receiver corrects no IQ faults, so it gets a link without them.
-    plain = link.changed(**{name: 0.0 for name in vars(link) if any(part in name for part in ("gain", "quad", "skew", "bias"))})
+    plain = link.changed(
+        **{name: 0.0 for name in vars(link) if any(part in name for part in ("gain", "quad", "skew", "bias"))}
+    )
     gaps_db = [
         analyzer.analyze(shot.capture).snr_db - informed_snr_db(shot)
         for shot in (opticomm_capture(plain, seed) for seed in range(8))
     ]
-    print(f"SNR less that of a receiver that knows the symbols: {min(gaps_db):+.3f} to {max(gaps_db):+.3f} dB")
+    print(
+        f"SNR less that of a receiver that knows the symbols: {min(gaps_db):+.3f} to {max(gaps_db):+.3f} dB"
+    )
     tracemalloc.start()
     analyzer.analyze(shots[0].capture)
     print(f"Peak allocation in one analysis: {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB")

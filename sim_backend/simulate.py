@@ -88,7 +88,8 @@ def _fibre(
     link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator
 ) -> Complex:
     def mix(matrix: np.ndarray, rows: Complex) -> Complex:
-        return sum(matrix[:, k, None] * row for k, row in enumerate(rows))
+        mixed = matrix[:, :1] * rows[0]
+        return mixed if len(rows) == 1 else mixed + matrix[:, 1:] * rows[1]
 
     axes = jones_rotation(None, rng)
     spectrum = mix(axes, fft.fft(field))
@@ -96,7 +97,7 @@ def _fibre(
     spectrum[0] *= delay
     spectrum[1] *= delay.conj()
     loss_axes = jones_rotation(None, rng)
-    loss = loss_axes.conj().T * np.float32([1, 10 ** (-link.pdl_db / 20)]) @ loss_axes
+    loss = loss_axes.conj().T * np.array([1, 10 ** (-link.pdl_db / 20)], np.float32) @ loss_axes
     spectrum = mix(jones_rotation(link.rotation_deg, rng) @ loss @ axes.conj().T, spectrum)
     spectrum *= turns(0.5 * link.cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c * frequency_hz**2)
     spectrum *= np.float32(np.sqrt(len(frequency_hz) / mean_power(spectrum).sum()))

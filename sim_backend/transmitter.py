@@ -53,7 +53,7 @@ def pulse_spectrum(link: Link, frequency_hz: Real) -> Real:
         return np.sinc(f)
     # A 50 % carver passes sin(pi/4 * (1 + cos(2 pi t))) of the field; these are its harmonics.
     harmonics = (j0(np.pi / 4) / 2, j1(np.pi / 4), -jv(2, np.pi / 4))
-    return sum(size * (np.sinc(f - k) + np.sinc(f + k)) for k, size in enumerate(harmonics))
+    return np.array(harmonics) @ [np.sinc(f - k) + np.sinc(f + k) for k in range(3)]
 
 
 def drive_spectrum(link: Link, frequency_hz: Real) -> Complex:

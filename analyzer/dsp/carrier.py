@@ -15,7 +15,7 @@ from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.smoothing import follow, follow_angle, strongest_tone
 
-_RING_EDGES = np.float32([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4])
+_RING_EDGES = np.array([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4], np.float32)
 _RINGS = len(_RING_EDGES) + 1
 _SEGMENT = 1024
 _BLOCK = 16

@@ -31,7 +31,7 @@ class Conditioned:
 
 def condition(samples: Complex, correct_iq: bool, remove_mean: bool = True) -> Conditioned:
     """Normalize, and make I and Q equal and orthogonal (Loewdin's symmetric orthogonalization)."""
-    rails = np.require(samples, requirements="CW").view(np.float32)
+    rails = np.require(samples, requirements=["C", "W"]).view(np.float32)
     moments = np.array([_moments(row) for row in rails])
     means, variances, covariances = moments[:, :2], moments[:, 2:4], moments[:, 4]
     rms = np.sqrt(np.maximum(variances, 0))
@@ -109,7 +109,7 @@ def _clipping(names: tuple[str, ...], rails: Real) -> list[str]:
                 if piled >= max(
                     5, _CLIPPED_SHARE * len(values), 1.2 * np.count_nonzero(inner == extreme(inner))
                 ):
-                    clipped += piled
+                    clipped += int(piled)
         if clipped:
             warnings.append(
                 f"clipping on {name}: {100 * clipped / len(values):.2g} % of its samples; widen its range"

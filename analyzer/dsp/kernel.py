@@ -9,8 +9,9 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-Complex = NDArray[np.complex64]
+Complex = NDArray[np.complexfloating[Any, Any]]  # single precision throughout
 Real = NDArray[np.floating[Any]]
+Scalar = float | np.float32
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from analyzer.dsp.arrays import mean_power, tone
 from analyzer.dsp.carrier import Line, coarse_phase, smooth_phase
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.template import Template, learn
 
 
@@ -111,7 +111,7 @@ def _correct(turned: Complex, bias: complex, image: complex, corrected: Complex)
 
 @kernel
 def _split(
-    symbols: Complex, errors: Complex, rotation: Complex, along: complex, stiffness: float, phase: Real
+    symbols: Complex, errors: Complex, rotation: Complex, along: complex, stiffness: Scalar, phase: Real
 ) -> None:
     """Each error's turn goes to the phase; the error, less a common gain and turn, goes to the equalizer."""
     for k in range(len(symbols)):

@@ -39,7 +39,7 @@ def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_r
         return first
 
     # A fibre is nearly unitary, so the other polarization lies in the first's orthogonal complement.
-    start = np.roll(first[:, ::-1, ::-1].conj(), 1, axis=1) * np.float32([-1, 1])
+    start = np.roll(first[:, ::-1, ::-1].conj(), 1, axis=1) * np.array([-1, 1], np.float32)
     complement = equalizer.run(start, count)
     share = float(mean_power(complement)[0])
     is_noise = np.mean(np.square(power(complement))) / (share**2 + 1e-30) - 2 > _LOCKED_KURTOSIS / 2

@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from analyzer.dsp.density import density, locate
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 
 _SIZE = 96
 _EXTENT = 2.0
@@ -87,11 +87,11 @@ def _template(counts: Real, held_out: Real, blur: float) -> Template:
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
-    return Template(pull, pull_power / gain**2, stiffness / gain, blur)
+    return Template(pull, float(pull_power / gain**2), float(stiffness / gain), blur)
 
 
 @kernel
-def _pull(along_q: Real, counts: Real, pull: Complex) -> tuple[float, float, float]:
+def _pull(along_q: Real, counts: Real, pull: Complex) -> tuple[Scalar, Scalar, Scalar]:
     """Fills ``pull``, and gives its mean slope, its torque's and its power. By symmetry, Q stands for I too."""
     outward = spread = total = np.float32(1e-9)
     for row in range(_SIZE):

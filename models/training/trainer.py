@@ -1,22 +1,20 @@
-"""Fitting a network, exporting it to ONNX and writing its card."""
+"""Training the product's own two networks."""
 
-import hashlib
-import json
-import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from rich.progress import track
+from torch import Tensor
 from torch.nn import functional
 
-from analyzer.inference import CARD_FORMAT_VERSION, Network
+from analyzer.inference import Network
 from analyzer.modulation import FORMATS, RECOGNITION_SNR_DB
 from models.training.dataset import CLASSES, WHOLE_LINK_SHARE, Dataset, make_dataset
+from models.training.fitting import begin, fit, publish
 from models.training.networks import Cnn, Dnn
 
-_BATCH = 128
 _PURPOSES = {
     "cnn": "Format and additive SNR from the 64 x 64 grey constellation picture",
     "dnn": "Additive SNR, given the format, from the 200-bin amplitude histogram",
@@ -28,21 +26,14 @@ def train_all(
 ) -> dict[str, dict[str, Any]]:
     """Write ``cnn.onnx`` and ``dnn.onnx`` with their cards, and return the cards."""
     training, held_out = make_dataset(link_count, seed, cache)
-    output.mkdir(parents=True, exist_ok=True)
     cards = {}
-    torch.set_num_threads(1)  # a second thread gains little, and stalls when the machine is busy
     for name, kind, passes in (("dnn", Dnn, 3 * epochs), ("cnn", Cnn, epochs)):
-        torch.manual_seed(seed)
+        begin(seed)
         network = kind()
         _fit(network, name, training, passes)
-        path = output / f"{name}.onnx"
-        _export(network, training[name], path)
-        card = {
-            "format_version": CARD_FORMAT_VERSION,
+        facts = {
             "purpose": _PURPOSES[name],
-            "sha256": hashlib.sha256(path.read_bytes()).hexdigest(),
             "classes": CLASSES if name == "cnn" else FORMATS,
-            "parameters": sum(each.numel() for each in network.parameters()),
             "data": {
                 "source": "simulated; labelled from the symbols that were sent",
                 "command": f"constel train --links {link_count} --epochs {epochs} --seed {seed}",
@@ -55,11 +46,9 @@ def train_all(
                 "snr_db": {each: [low_db, 35] for each, low_db in RECOGNITION_SNR_DB.items()},
             },
         }
-        card_path = path.with_suffix(".json")
-        card_path.write_text(json.dumps(card), encoding="utf-8")
-        card["held_out"] = _figures(Network(path), held_out, name)
-        card_path.write_text(json.dumps(card, indent=2) + "\n", encoding="utf-8")
-        cards[name] = card
+        outputs = ["snr_db", "probability", "feature_maps"] if name == "cnn" else ["snr_db"]
+        figures = partial(_figures, data=held_out, name=name)
+        cards[name] = publish(network, training[name][0], outputs, output / f"{name}.onnx", facts, figures)
     return cards
 
 
@@ -72,41 +61,22 @@ def _fit(network: Cnn | Dnn, name: str, data: Dataset, epochs: int) -> None:
     usable = torch.arange(len(labels)) if name == "cnn" else weights.nonzero()[:, 0]
     if features.ndim == 4:  # the order that the CPU's convolutions are quickest in
         features = features.contiguous(memory_format=torch.channels_last)
-    optimizer = torch.optim.AdamW(network.parameters(), weight_decay=0.05, fused=True)
-    steps = epochs * (len(usable) // _BATCH)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(
-        optimizer, 3e-3, total_steps=steps, pct_start=0.1, final_div_factor=100
-    )
-    for _ in track(range(epochs), f"Training the {name.upper()}"):
-        for batch in usable[torch.randperm(len(usable))][: len(usable) // _BATCH * _BATCH].split(_BATCH):
-            estimates, logits = network.answer(features[batch].float(), counts[batch])
-            estimate = estimates.gather(1, labels[batch, None].clamp(max=len(FORMATS) - 1))[:, 0]
-            loss = (
-                weights[batch]
-                * functional.smooth_l1_loss(estimate, snr_db[batch], reduction="none", beta=0.2)
-            ).mean()
-            if logits is not None:
-                loss = loss + functional.cross_entropy(logits, labels[batch], label_smoothing=0.001)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            schedule.step()
-    network.eval()
+
+    def loss_of(batch: Tensor) -> Tensor:
+        estimates, logits = network.answer(features[batch].float(), counts[batch])
+        estimate = estimates.gather(1, labels[batch, None].clamp(max=len(FORMATS) - 1))[:, 0]
+        errors = functional.smooth_l1_loss(estimate, snr_db[batch], reduction="none", beta=0.2)
+        loss = (weights[batch] * errors).mean()
+        if logits is not None:
+            loss = loss + functional.cross_entropy(logits, labels[batch], label_smoothing=0.001)
+        return loss
+
+    fit(network, loss_of, usable, epochs, label=f"Training the {name.upper()}")
 
 
-def _export(network: Cnn | Dnn, views: np.ndarray, path: Path) -> None:
-    example = (torch.from_numpy(views[:1]).float(), torch.ones(1))
-    outputs = ["snr_db", "probability", "feature_maps"] if isinstance(network, Cnn) else ["snr_db"]
-    with warnings.catch_warnings():
-        # The newer exporter needs more packages, and writes this machine's paths into the file.
-        warnings.simplefilter("ignore")
-        torch.onnx.export(
-            network, example, path, input_names=["view", "symbol_count"], output_names=outputs, dynamo=False
-        )
-
-
-def _figures(network: Network, data: Dataset, name: str) -> dict[str, dict[str, float]]:
+def _figures(path: Path, data: Dataset, name: str) -> dict[str, dict[str, float]]:
     """Of the exported file, on held-out links from the recognition thresholds up, by the record's length."""
+    network = Network(path)
     answers = [network.run(view, count) for view, count in zip(data[name], data["symbol_count"], strict=True)]
     truths = np.array(CLASSES)[data["label"]]
     known = np.isin(truths, FORMATS)
