@@ -182,14 +182,20 @@ def closings(large: Path) -> None:
     closing("while reading the large file", [str(large)], 2.5)
     with Rack(Bench(LINK), faults=Faults()) as rack:
 
+        def connected() -> None:
+            while rack.scope.settings == before[0]:
+                time.sleep(0.05)
+            time.sleep(1)
+
         def silence() -> None:
+            connected()
             rack.scope.faults.inject("no_trigger")
             time.sleep(0.5)
 
         before = copy.deepcopy((rack.scope.settings, rack.osa.settings))
         arguments = [rack.addresses["scope"], "--osa", rack.addresses["osa"]]
-        for name, prepare in (("while acquiring", lambda: None), ("while no trigger comes", silence)):
-            closing(name, arguments, 4, prepare)
+        for name, prepare in (("while acquiring", connected), ("while no trigger comes", silence)):
+            closing(name, arguments, 2, prepare)
             assert (rack.scope.settings, rack.osa.settings) == before, "the set-up was not restored"
 
 

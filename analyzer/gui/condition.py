@@ -16,7 +16,7 @@ _OVERRIDES = {
     "--symbol-rate": "the symbol rate in Overrides",
     "--symbols": "'One sample a symbol'",
     "--variable": "Variable in Overrides",
-    "--channels": "the Instrument dialog's",
+    "--channels": "the Instrument dialog, with",
 }
 
 
@@ -38,7 +38,9 @@ class Condition:
 
 def in_window_terms(text: str) -> str:
     """A message that names the command line's options, with the window's controls in their place."""
-    return printable(re.sub(r"(?<!\S)--[a-z-]+", lambda flag: _OVERRIDES.get(flag[0], flag[0]), text))
+    return printable(
+        re.sub(r"(?<!\S)(--[a-z-]+)( NAME)?", lambda flag: _OVERRIDES.get(flag[1], flag[0]), text)
+    )
 
 
 def alarm_text(text: str) -> str:

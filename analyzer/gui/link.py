@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,7 @@ class EngineLink(QObject):
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._outbox = queue.SimpleQueue()
+        self.destroyed.connect(partial(_hang_up, self._outbox))
         threading.Thread(target=self._read, args=(self.process,), daemon=True).start()
         threading.Thread(target=_write, args=(self.process, self._outbox), daemon=True).start()
         return True
@@ -80,16 +82,18 @@ class EngineLink(QObject):
     def _post(self, process: "subprocess.Popen[bytes]", message: object) -> None:
         if process is self.process:
             self._inbox.append(message)
-            try:
+            with suppress(RuntimeError):  # the widget has been deleted
                 self._woken.emit()
-            except RuntimeError:  # the widget was deleted without being closed
-                self._outbox.put(None)
 
     def _deliver(self) -> None:
         """In short turns, so that a backlog leaves time to paint."""
         deadline = time.monotonic() + _TURN_S
         while self._inbox and time.monotonic() < deadline:
             self.received.emit(self._inbox.popleft())
+
+
+def _hang_up(outbox: "queue.SimpleQueue[object]", *_: object) -> None:
+    outbox.put(None)
 
 
 def _write(process: "subprocess.Popen[bytes]", outbox: "queue.SimpleQueue[object]") -> None:

@@ -100,6 +100,7 @@ class Opened:
     has_osa: bool = False
     has_attenuator: bool = False
     link: dict[str, Any] | None = None
+    brings_calibration: bool = False
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Presenter(QObject):
         super().__init__(window)
         self._window, self.tracker = window, Tracker()
         self.condition = self.tracker.condition(time.monotonic())
+        self.brought_calibration: object = None
         self._gist: object = None
         self._wants: dict[str, Any] | None = None
         self._counts: deque[tuple[float, int]] = deque(maxlen=15)
@@ -106,6 +107,7 @@ class Presenter(QObject):
         self._set_source(opened)
         self.tracker.opening = None
         window.calibration = options.pop("calibration", None)
+        self.brought_calibration = window.calibration if opened.brings_calibration else None
         if "format" in options:
             options["format"] = format_name(options["format"])
         window.overrides.show_options(options)

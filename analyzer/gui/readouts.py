@@ -14,6 +14,7 @@ from analyzer.gui.quantities import FORMAT_DEFINITION, QUANTITIES, Quantity
 from analyzer.report import Report
 
 NOTHING = "\N{EM DASH}"
+_USUAL = {"osnr_db": "\N{GREATER-THAN OR EQUAL TO} 00.0", "frequency_offset_hz": "000.0", "cd_ps_nm": "0000"}
 _ROWS = (
     (("format",), 10),
     (("osnr_db",), 13),
@@ -39,8 +40,11 @@ class Readout:
 
 
 class Tile(QWidget):
-    def __init__(self, title: str, definition: str) -> None:
+    """The type is sized for ``usual``, so that it does not jump as digits come and go."""
+
+    def __init__(self, title: str, definition: str, usual: str) -> None:
         super().__init__()
+        self._usual = usual
         self.title, self._definition, self.readout = title, definition, Readout()
         self.setToolTip(theme.tip(definition))
         self.setAccessibleName(title)
@@ -69,11 +73,12 @@ class Tile(QWidget):
         box.adjust(0, line, 0, -line)
         unit_font = theme.font(self, 1.15 * small.pixelSize())
         unit_px = QFontMetricsF(unit_font).horizontalAdvance(f" {readout.unit}") if readout.unit else 0
-        large = theme.font(self, 0.95 * box.height(), is_bold=True)
-        needed_px = QFontMetricsF(large).horizontalAdvance(readout.value)
+        large = theme.font(self, 0.9 * box.height(), is_bold=True)
+        needed_px = max(map(QFontMetricsF(large).horizontalAdvance, (readout.value, self._usual)))
         large = theme.font(
             self, large.pixelSize() * min((box.width() - unit_px) / needed_px, 1), is_bold=True
         )
+        large.setBold(readout.value != NOTHING)
         large.setStrikeOut(is_old and readout.value != NOTHING)
         metrics = QFontMetricsF(large)
         baseline = round(box.center().y() + metrics.capHeight() / 2)
@@ -109,8 +114,11 @@ class Readouts(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.tiles = {"format": Tile("Format", FORMAT_DEFINITION)}
-        self.tiles |= {key: Tile(each.title, each.definition) for key, each in QUANTITIES.items()}
+        self.tiles = {"format": Tile("Format", FORMAT_DEFINITION, "DP-16QAM")}
+        self.tiles |= {
+            key: Tile(each.title, each.definition, _USUAL.get(key, "00.0"))
+            for key, each in QUANTITIES.items()
+        }
         layout = QGridLayout(self)
         layout.setContentsMargins(4, 2, 0, 0)
         layout.setSpacing(4)
@@ -161,6 +169,8 @@ def _format(measured: Measured, reference: Report | None) -> Readout:
 def _number(quantity: Quantity, measured: Measured, reference: Report | None) -> Readout:
     reading, link = measured.reading, measured.truth
     report, truth = reading.report, ""
+    if quantity.key == "symbol_rate_hz" and (report.symbol_rate_hz or math.inf) < 1e8:
+        quantity = replace(quantity, unit="MBd", scale=1e6)
     if link and link["is_lit"] and quantity.truth and link[quantity.truth] is not None:
         truth = f"true {quantity.text(link[quantity.truth])}"
     value = report[quantity.key]

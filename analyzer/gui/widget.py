@@ -124,12 +124,13 @@ class AnalyzerWidget(QMainWindow):
         """Open ``sim``, a VISA address, a file or a folder; ``options`` are the keywords of `Analyzer`.
 
         Overrides belong to one source, and are left behind with it. A calibration stays, as it checks for
-        itself that it fits each capture.
+        itself that it fits each capture, unless a recording brought it.
         """
         if not isinstance(source, Source):
             source = Source(BenchFile(scope={"address": os.fspath(source)}))
+        own = None if self.calibration is self.presenter.brought_calibration else self.calibration
         try:
-            calibration = options.get("calibration") or source.bench.calibration or self.calibration
+            calibration = options.get("calibration") or source.bench.calibration or own
             if isinstance(calibration, str | PathLike):
                 calibration = Calibration.load(calibration)
             options["calibration"] = calibration

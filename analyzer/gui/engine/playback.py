@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from analyzer.capture import Capture
 from analyzer.errors import InputError
@@ -12,8 +13,10 @@ from analyzer.files.discovery import Group, find_groups
 from analyzer.files.record import Piece, Record
 from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.engine.live import make_analyzer
-from analyzer.gui.messages import Opened, Options, Send, Source, Transport
+from analyzer.gui.messages import Notice, Opened, Options, Send, Source, Transport
+from analyzer.measure.calibration import Calibration
 from analyzer.monitor.engine import Monitor
+from analyzer.replay import _read_recording
 
 
 class Playlist:
@@ -24,8 +27,8 @@ class Playlist:
 
     identity = "saved captures"
 
-    def __init__(self, paths: Sequence[str], variable: str | None) -> None:
-        self.position, self.variable = 0, variable
+    def __init__(self, paths: Sequence[str], variable: str | None, osa: Mapping[Path, object]) -> None:
+        self.position, self.variable, self._osa = 0, variable, osa
         self._entries = [(group, 0) for group in find_groups(paths)]
         self._opened_with: tuple[Group, str | None] | None = None
         self._captures: list[tuple[Record, Piece] | FileError] = []
@@ -36,14 +39,19 @@ class Playlist:
     def check(self) -> None:
         """Refuse a lone file that cannot be read, unless naming a variable would mend it."""
         found = self._locate()
-        if len(self) == 1 and isinstance(found, FileError) and "variable" not in str(found):
+        if len(self) == 1 and isinstance(found, FileError) and "--variable" not in str(found):
             raise found
 
     def acquire(self) -> Capture:
         found = self._locate()
         if isinstance(found, FileError):
             raise found
-        return found[0].capture(found[1])
+        capture = found[0].capture(found[1])
+        if osa := self._osa.get(found[0].files[0]):  # as `Replay` gives it
+            return Capture(
+                capture.samples, capture.sample_rate_hz, capture.source, {**capture.metadata, "osa": osa}
+            )
+        return capture
 
     def _locate(self) -> tuple[Record, Piece] | FileError:
         group, index = self._entries[self.position]
@@ -69,16 +77,28 @@ class Playlist:
 
 
 class Playback:
-    """Takes a playlist through the monitor, one capture at a time. Only the last of many seeks is done."""
+    """Takes a playlist through the monitor, one capture at a time. Only the last of many seeks is done.
+
+    A recording is analyzed with the options that it was made with, where the user gives no others.
+    """
 
     def __init__(self, source: Source, options: Options, send: Send) -> None:
         self._send = send
-        self.playlist = Playlist(source.paths, options.get("variable"))
-        if not len(self.playlist):
-            raise InputError("no file was named")
+        recorded, osa = _read_recording(Path(source.paths[0])) if len(source.paths) == 1 else ({}, {})
+        if "calibration" in recorded:
+            try:
+                recorded["calibration"] = Calibration.load(recorded["calibration"])
+            except InputError as error:
+                del recorded["calibration"]
+                send(Notice(f"The recording's calibration is not used: {error}"))
+        brings_calibration = "calibration" in recorded and "calibration" not in options
+        options = recorded | options
+        self.playlist = Playlist(source.paths, options.get("variable"), osa)
         self.playlist.check()
         self.monitor = Monitor(self.playlist, make_analyzer(options))
-        self.opened = Opened(source, "files", self.playlist.identity, options)
+        self.opened = Opened(
+            source, "files", self.playlist.identity, options, brings_calibration=brings_calibration
+        )
         self.period_s, self.loops = 0.2, False
         self._state = threading.Condition()
         self._asked, self._is_pending = 0, True

@@ -88,7 +88,7 @@ class Service:
                 self._restoring += session.close(self._jobs)
                 return
             self._let_go()
-            self._session, self._options = session, options
+            self._session, self._options = session, session.opened.options
             self._frames.reset(session.monitor.osa)
             self._send(session.opened)
             session.monitor.limits = self._limits

@@ -15,7 +15,7 @@ class FormPanel(QScrollArea):
         page.setObjectName("page")
         self.form = QFormLayout(page)
         self.form.setContentsMargins(6, 3, 6, 0)
-        self.form.setVerticalSpacing(1)
+        self.form.setVerticalSpacing(5)
         self.form.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
         self.problem = theme.label(wraps=True)
         self.problem.setStyleSheet(f"color: {theme.BAD}")

@@ -48,6 +48,7 @@ class SimulatorPanel(FormPanel):
 
     def __init__(self) -> None:
         super().__init__()
+        self.form.setVerticalSpacing(1)  # so that all rows fit on a scope's own screen
         self.format, self.is_lit = QComboBox(), QCheckBox("Light on")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setRange(10, 450)

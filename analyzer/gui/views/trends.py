@@ -47,7 +47,7 @@ class TrendView(ChartView):
         self.span.setVisible(by_capture is None)
         if by_capture:
             x, columns = by_capture.curves()
-            x_label, self.x_range = "Capture", (0.5, max(self.capture_count, 1) + 0.5)
+            x_label, self.x_range = "Capture", (0.5, max(self.capture_count, 10) + 0.5)
         else:
             _, unit, unit_s = _SPANS[span_s]
             x, columns = self._history.by_span[span_s].curves()

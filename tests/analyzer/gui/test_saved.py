@@ -7,7 +7,6 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 from sigmf import SigMFFile
 
-
 pytestmark = pytest.mark.filterwarnings("ignore:Function. .QDragEnterEvent")
 
 

@@ -204,6 +204,18 @@ def test_a_calibration_from_typed_osnrs_gives_an_interval(user, window, tmp_path
     assert user.number("osnr_db") == pytest.approx(18, abs=0.5)
     assert Calibration.load(tmp_path / "cal.json").range_db == (16, 24)
 
+    user.press("record", tmp_path / "night")
+    user.wait(lambda: "RECORDING" in user.flags)
+    count = window.history.count
+    user.wait(lambda: window.history.count > count)
     window.simulator.format.setCurrentText("DP-QPSK")
     user.wait(lambda: "CALIBRATION UNUSED" in user.flags)
     assert user.readout("osnr_db").note == "lower bound"
+
+    # A recording brings its calibration, and takes it away again.
+    user.press("record")
+    user.press("uncalibrate")
+    user.open(tmp_path / "night", "FILE", "LOCKED")
+    assert user.readout("osnr_db").note.startswith("95 %")
+    user.open()
+    assert user.flags == ["SIMULATED"]
