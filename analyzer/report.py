@@ -19,6 +19,7 @@ class Report:
     failed_stage: str | None = None
     format: str | None = None
     format_confidence: float | None = None
+    entropy_bits: float | None = None
     polarizations: int | None = None
     symbol_rate_hz: float | None = None
     frequency_offset_hz: float | None = None
@@ -39,8 +40,21 @@ class Report:
     q_db: float | None = None
     gmi_bits: float | None = None
     ser: float | None = None
+    ber_low: float | None = None
+    ber_high: float | None = None
+    bit_errors: int | None = None
+    bits: int | None = None
+    cycle_slips: int | None = None
+    ngmi: float | None = None
+    fec_margin_db: dict[str, float | None] | None = None
+    evm_peak_percent: float | None = None
+    reference_snr_db: float | None = None
+    pattern_sync: str | None = None
     receiver: dict[str, list[float | None]] | None = None
     transmitter: dict[str, list[float | None]] | None = None
+    link: dict[str, float | None] | None = None
+    diagnosis: list[dict[str, Any]] = field(default_factory=list)
+    unmeasured: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:

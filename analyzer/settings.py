@@ -31,6 +31,8 @@ class Settings:
         The capture holds one recovered symbol a sample.
     wavelength_nm
         Turns the dispersion that was found into ps/nm.
+    constellation
+        A file or array of the user's own points, in the place of a format.
     """
 
     sample_rate_hz: float | None = None
@@ -43,6 +45,7 @@ class Settings:
     skew_ps: tuple[float, ...] | None = None
     symbols: bool = False
     wavelength_nm: float = 1550.0
+    constellation: Any = None
 
     def __post_init__(self) -> None:
         for name, low, high in (
@@ -59,6 +62,8 @@ class Settings:
             raise InputError(f"polarizations must be 1 or 2, not {self.polarizations}")
         if self.skew_ps is not None and not all(map(math.isfinite, self.skew_ps)):
             raise InputError(f"skew_ps must be finite, not {self.skew_ps}")
+        if self.format is not None and self.constellation is not None:
+            raise InputError("give a format or a constellation, not both")
         if self.format is not None:
             object.__setattr__(self, "format", format_name(self.format))
 

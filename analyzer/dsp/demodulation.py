@@ -42,6 +42,7 @@ class Symbols:
     phase_rad: Real
     overfit: float
     gap_share: float
+    positions: np.ndarray | None = None
 
     def turned(self, angle_rad: float | Real) -> "Symbols":
         """By one angle, or by one for each polarization."""
@@ -177,4 +178,12 @@ def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     shown *= factor
     corrected *= factor
     phase_rad = lock.phase_rad[:, ::PHASE_STEP].astype(float) - turn_rad
-    return Symbols(shown, corrected, lock.frequency, phase_rad, overfit, gap_share)
+    return Symbols(
+        shown,
+        corrected,
+        lock.frequency,
+        phase_rad,
+        overfit,
+        gap_share,
+        None if kept is None else np.flatnonzero(kept),
+    )
