@@ -9,7 +9,7 @@ from analyzer.cli.calibrate import calibrate
 from analyzer.cli.gui import default_command, gui
 from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
-from models.cli import train
+from models.cli import study, train
 from sim_backend.cli import simulate
 from sim_backend.emulators.cli import emulate
 
@@ -22,6 +22,7 @@ cli.command()(calibrate)
 cli.command()(simulate)
 cli.command()(emulate)
 cli.command()(train)
+cli.command()(study)
 
 
 def main() -> None:
