@@ -57,7 +57,7 @@ def fit_formats(symbols: Complex) -> dict[str, Fit]:
     sample = flat[:: max(1, len(flat) // 400)].astype(complex)
     spreads = {
         (name, turned): _decision_variance(sample * _EIGHTH_TURN**turned, points) + 1e-7
-        for name, points in CONSTELLATIONS.items()
+        for name, points in list(CONSTELLATIONS.items())[:6]
         for turned in (False, True)
     }
     cell = max(0.6 * math.sqrt(min(spreads.values())), 2.4 / _CELLS)
