@@ -42,8 +42,9 @@ class Envelope:
 
     def curves(self) -> tuple[Floats, dict[str, Floats]]:
         """Two points a slot, by column. NaN lifts the pen."""
-        xs, rows, lifted = [], [], np.full(len(COLUMNS), np.nan)
-        last = None
+        xs: list[float] = []
+        rows: list[Floats] = []
+        lifted, last = np.full(len(COLUMNS), np.nan), None
         for index, slot in sorted(self._slots.items()):
             is_apart = slot.is_after_break if self._scrolls else last != index - 1
             points = [lifted, slot.low, slot.high] if is_apart else [slot.low, slot.high]

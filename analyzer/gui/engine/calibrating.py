@@ -8,9 +8,10 @@ from contextlib import closing
 from analyzer.capture import Capture
 from analyzer.cli.calibrate import STEP_DB, _summary
 from analyzer.errors import InputError
+from analyzer.gui.engine.inspector import make_analyzer
 from analyzer.gui.engine.jobs import Jobs, in_background
-from analyzer.gui.engine.live import Live, make_analyzer
-from analyzer.gui.messages import Calibrating, Options, Send, words
+from analyzer.gui.engine.live import Live
+from analyzer.gui.messages import Calibrating, Send, words
 from analyzer.instruments import Attenuator, connect
 from analyzer.monitor.calibrating import Calibrator, Unusable
 
@@ -29,13 +30,16 @@ class Guide:
     def __init__(
         self,
         live: Live,
-        options: Options,
         newest: Callable[[], Capture],
         jobs: Jobs,
         send: Send,
     ) -> None:
         self._live, self._newest, self._jobs, self._send = live, newest, jobs, send
-        plain = {name: value for name, value in options.items() if name not in ("calibration", "model")}
+        plain = {
+            name: value
+            for name, value in live.inspector.options.items()
+            if name not in ("calibration", "model")
+        }
         self._calibrator = Calibrator(make_analyzer(plain).analyze)
         self._cancelled, self._is_closed = threading.Event(), False
         self._busy = threading.Lock()

@@ -11,7 +11,7 @@ from analyzer.gui.engine.constellations import Constellations
 from analyzer.gui.engine.diagnostics import BUILDERS, Shot
 from analyzer.gui.engine.jobs import in_background
 from analyzer.gui.engine.optical import osa_chart
-from analyzer.gui.messages import Chart, Frame, Measured, Send, words
+from analyzer.gui.messages import Chart, Frame, Measured, Options, Send, words
 from analyzer.monitor.engine import Result
 from analyzer.monitor.osa_watch import OsaWatch, Sweep
 
@@ -21,11 +21,16 @@ _SWEEP_POLL_S = 0.25
 
 @dataclass(frozen=True)
 class Held:
-    """``sample_rate_hz`` is the rate that the capture was analyzed at."""
+    """``options`` are those that the capture was analyzed with."""
 
     result: Result
     measured: Measured
-    sample_rate_hz: float | None
+    options: Options
+
+    @property
+    def sample_rate_hz(self) -> float | None:
+        given_hz = self.options.get("sample_rate_hz")
+        return None if self.options.get("symbols") else given_hz or self.result.capture.sample_rate_hz
 
 
 class Frames:

@@ -7,22 +7,18 @@ from dataclasses import asdict
 from typing import Any
 
 from analyzer.capture import Capture
+from analyzer.gui.engine.inspector import Inspector
 from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.messages import Opened, Options, Send, Source, Transport
 from analyzer.gui.quantities import QUANTITIES
 from analyzer.instruments import InstrumentSetup, Scope, connect
 from analyzer.monitor.engine import Monitor
-from analyzer.pipeline import Analyzer
 
 _SIMULATED_PERIOD_S = 1 / 30
 _TRUTH = "simulated_link"
 _TRUTH_KEYS = {"format", "polarizations", "is_lit"} | {
     each.truth for each in QUANTITIES.values() if each.truth
 }
-
-
-def make_analyzer(options: Options) -> Analyzer:
-    return Analyzer(**{name: value for name, value in options.items() if name != "variable"})
 
 
 def truth_of(capture: Capture) -> dict[str, Any] | None:
@@ -90,10 +86,10 @@ class Live:
                 source.bench.setup(role) or (InstrumentSetup(source.name) if self.simulation else None)
                 for role in ("osa", "attenuator")
             )
-            analyzer = make_analyzer(options)
+            self.inspector = Inspector(options)
             self._osa = connect("osa", osa_setup) if osa_setup else None
             undo.pop_all()
-        self.monitor = Monitor(self._scope, analyzer, osa=self._osa)
+        self.monitor = Monitor(self._scope, self.inspector, osa=self._osa)
         self.opened = Opened(
             source,
             "simulator" if self.simulation else "instrument",

@@ -11,8 +11,8 @@ from analyzer.errors import InputError
 from analyzer.files.channel import FileError
 from analyzer.files.discovery import Group, find_groups
 from analyzer.files.record import Piece, Record
+from analyzer.gui.engine.inspector import Inspector
 from analyzer.gui.engine.jobs import Jobs, in_background
-from analyzer.gui.engine.live import make_analyzer
 from analyzer.gui.messages import Notice, Opened, Options, Send, Source, Transport
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.engine import Monitor
@@ -95,7 +95,8 @@ class Playback:
         options = recorded | options
         self.playlist = Playlist(source.paths, options.get("variable"), osa)
         self.playlist.check()
-        self.monitor = Monitor(self.playlist, make_analyzer(options))
+        self.inspector = Inspector(options)
+        self.monitor = Monitor(self.playlist, self.inspector)
         self.opened = Opened(
             source, "files", self.playlist.identity, options, brings_calibration=brings_calibration
         )

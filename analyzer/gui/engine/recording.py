@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analyzer.errors import ConstelError
 from analyzer.gui.engine.live import Live
-from analyzer.gui.messages import Notice, Options, Recording, Send, words
+from analyzer.gui.messages import Notice, Recording, Send, words
 from analyzer.monitor.engine import Result
 from analyzer.monitor.readings import Event, now
 from analyzer.monitor.recorder import Recorder
@@ -22,12 +22,12 @@ class Tape:
     def folder(self) -> Path | None:
         return self._recorder.folder if self._recorder else None
 
-    def start(self, folder: Path, live: Live, options: Options) -> None:
+    def start(self, folder: Path, live: Live) -> None:
         """A new run, which states the options that its readings were made with."""
         self._close()
         try:
-            stated = dict(options)
-            if calibration := options.get("calibration"):  # it may exist nowhere else
+            stated = dict(live.inspector.options)
+            if calibration := stated.get("calibration"):  # it may exist nowhere else
                 stated["calibration"] = folder.absolute() / f"calibration-{now():%Y%m%d-%H%M%S-%f}.json"
             about = {
                 "source": live.opened.source.name,

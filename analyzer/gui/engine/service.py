@@ -12,8 +12,9 @@ from analyzer.errors import InputError
 from analyzer.gui.engine import exports
 from analyzer.gui.engine.calibrating import Guide
 from analyzer.gui.engine.frames import Frames, Held
+from analyzer.gui.engine.inspector import analyzed_again
 from analyzer.gui.engine.jobs import Jobs, in_background
-from analyzer.gui.engine.live import Live, make_analyzer, truth_of
+from analyzer.gui.engine.live import Live, truth_of
 from analyzer.gui.engine.playback import Playback
 from analyzer.gui.engine.probe import probe
 from analyzer.gui.engine.recording import Tape
@@ -49,7 +50,6 @@ class Service:
         self._session: Session | None = None
         self._restoring: list[threading.Thread] = []
         self._asked: object = None
-        self._options: Options = {}
         self._limits = Limits()
         self._guide: Guide | None = None
         self._exported: Capture | None = None
@@ -88,7 +88,7 @@ class Service:
                 self._restoring += session.close(self._jobs)
                 return
             self._let_go()
-            self._session, self._options = session, session.opened.options
+            self._session = session
             self._frames.reset(session.monitor.osa)
             self._send(session.opened)
             session.monitor.limits = self._limits
@@ -143,18 +143,15 @@ class Service:
                 self._log.add(item)
                 measured = Measured(item, truth_of(result.capture), session.position)
                 self._send(measured)
-                self._hold(result, measured)
-
-    def _hold(self, result: Result, measured: Measured) -> None:
-        rate_hz = self._options.get("sample_rate_hz") or result.capture.sample_rate_hz
-        self._frames.show(Held(result, measured, None if self._options.get("symbols") else rate_hz))
+                self._frames.show(Held(result, measured, session.inspector.used))
+                self._bring_up_to_date()
 
     def record(self, folder: str | None) -> None:
         with self._lock:
             if folder is None:
                 self._tape.stop()
             else:
-                self._tape.start(Path(folder), self._live("recorded"), self._options)
+                self._tape.start(Path(folder), self._live("recorded"))
 
     def _live(self, what: str) -> Live:
         if not isinstance(self._session, Live):
@@ -167,6 +164,7 @@ class Service:
             if isinstance(self._session, Playback):
                 self._frames.clear_persistence()
             method(*arguments)
+            self._bring_up_to_date()
 
     def pace(self, period_s: float, loops: bool) -> None:
         if isinstance(session := self._session, Playback):
@@ -189,45 +187,39 @@ class Service:
             self._limits = limits
             if session := self._session:
                 session.monitor.limits = limits
-                self.configure(self._options)
+                self.configure(dict(session.inspector.options))
 
     def configure(self, options: Options) -> None:
-        """A capture that is being held is analyzed again."""
         with self._lock:
             if not (session := self._session):
                 return
-            session.monitor.analyzer = make_analyzer(options)
-            is_new, self._options = options != self._options, options
+            is_new = options != session.inspector.options
+            session.inspector.configure(options)
             if is_new and (folder := self._tape.folder):
                 self.record(str(folder))
             self._frames.clear_persistence()
             if isinstance(session, Playback):
                 session.playlist.variable = options.get("variable")
                 session.again()
-            elif not session.monitor.is_running and (held := self._frames.held):
-                in_background(self._analyze_again, held, options)
+            self._bring_up_to_date()
 
-    def _analyze_again(self, held: Held, options: Options) -> None:
-        old, result, problem = held.result, held.result, None
+    def _bring_up_to_date(self) -> None:
+        """A capture that stays on the screen must have been analyzed with the options that are shown."""
+        live, held = self._session, self._frames.held
+        is_stopped = isinstance(live, Live) and not live.monitor.is_running
+        if is_stopped and live and held and held.options is not live.inspector.options:
+            in_background(self._analyze_again, live, held, live.inspector.options)
+
+    def _analyze_again(self, live: Live, held: Held, options: Options) -> None:
         try:
-            analysis = make_analyzer(options).inspect(old.capture)
-            report = replace(analysis.report, osa_osnr_db=old.reading.report.osa_osnr_db)
-            report.warnings.extend(
-                each
-                for each in old.reading.report.warnings
-                if "clipping" in each and each not in report.warnings
-            )
-            reading = replace(old.reading, report=report, alarms=self._limits.alarms(report))
-            result = Result(reading, analysis, old.capture)
+            result = analyzed_again(held.result, options, self._limits)
+            new, problem = Held(result, replace(held.measured, reading=result.reading), options), None
         except Exception as error:
-            problem = words(error)
+            new, problem = held, words(error)
         with self._lock:
             now = self._frames.held
-            if now and now.result.capture is old.capture and options is self._options:
-                if problem:
-                    self._frames.show(held, problem)
-                else:
-                    self._hold(result, replace(held.measured, reading=result.reading))
+            if now and now.result.capture is held.result.capture and options is live.inspector.options:
+                self._frames.show(new, problem)
 
     def probe(self, bench: BenchFile) -> None:
         self._jobs.start(self._probe, bench)
@@ -246,7 +238,7 @@ class Service:
         """``measure``, ``sweep``, ``cancel`` or ``close``, which forgets the points."""
         if self._guide is None and action in ("measure", "sweep"):
             live = self._live("calibrated")
-            self._guide = Guide(live, self._options, lambda: self._held().capture, self._jobs, self._send)
+            self._guide = Guide(live, lambda: self._held().capture, self._jobs, self._send)
         if guide := self._guide:
             self._guide = None if action == "close" else guide
             getattr(guide, action)(*arguments)

@@ -11,7 +11,7 @@ from analyzer.monitor.limits import Limits
 from sim_backend.link import Link
 from sim_backend.simulate import simulate
 
-PATIENCE_MS = 240_000  # the first analysis may have to compile
+PATIENCE_MS = 150_000  # the first analysis may have to compile
 SIM = "sim:symbol_count=4096"
 
 

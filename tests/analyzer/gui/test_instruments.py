@@ -109,7 +109,7 @@ def test_an_embedded_widget_survives_a_crash_restores_on_closing_and_remembers(
     widget.open(bench_of(rack))
     widget.engine.process.kill()
     user.wait(lambda: "crashed" in user.error)
-    with qtbot.waitSignal(widget.reading, timeout=240_000) as caught:
+    with qtbot.waitSignal(widget.reading, timeout=150_000) as caught:
         user.press("run")
     assert caught.args[0].report.format == "16QAM"
 
