@@ -7,10 +7,9 @@ from typing import Any
 from analyzer.errors import InputError
 from analyzer.measure.osnr import osnr_above_snr_db
 from analyzer.modulation import format_name
+from analyzer.prbs import PRBS_TAPS
 
 PULSES = ("rrc", "nrz", "rz")
-PRBS_TAPS = {"prbs7": (7, 6), "prbs9": (9, 5), "prbs11": (11, 9), "prbs15": (15, 14), "prbs23": (23, 18),
-             "prbs31": (31, 28)}  # fmt: skip
 
 _LIMITS = {
     "symbol_rate_hz": (1e6, 1e12),

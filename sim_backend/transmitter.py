@@ -4,27 +4,13 @@ import numpy as np
 from scipy import fft
 from scipy.special import j0, j1, jv
 
+from analyzer.counting.gray import gray_labels
 from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.modulation import CONSTELLATIONS
+from analyzer.prbs import PRBS_TAPS, prbs
 from sim_backend.devices import iq_faults, low_pass, white_noise
-from sim_backend.link import PRBS_TAPS, Link
-
-
-def prbs(name: str, count: int, rng: np.random.Generator) -> np.ndarray:
-    """``count`` bits of a maximal-length sequence, from a random point in it."""
-    order, tap = PRBS_TAPS[name]
-    bits = np.zeros(count + order, np.uint8)
-    bits[:order] = int(rng.integers(1, 1 << order)) >> np.arange(order) & 1
-    filled = order
-    while filled < len(bits):
-        # A polynomial's square has the same sequence as a solution, so the stride can keep doubling.
-        if filled >= 2 * order:
-            order, tap = 2 * order, 2 * tap
-        step = min(tap, len(bits) - filled)
-        bits[filled : filled + step] = bits[filled - order :][:step] ^ bits[filled - tap :][:step]
-        filled += step
-    return bits[:count]
+from sim_backend.link import Link
 
 
 def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
@@ -39,7 +25,7 @@ def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
     delays = ((np.arange(lanes) + 0.5 * np.sqrt(np.arange(lanes) + 0.3) % 0.5) * span / lanes).astype(int)
     bits = prbs(link.data, count + span, rng)
     by_lane = np.stack([bits[delay:][:count] for delay in delays])
-    return points[
+    return points[np.argsort(gray_labels(points))][
         (by_lane.reshape(link.polarizations, width, count) << np.arange(width)[:, None]).sum(axis=1)
     ]
 

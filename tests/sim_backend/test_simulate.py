@@ -8,9 +8,8 @@ from scipy import signal
 from typer.testing import CliRunner
 
 from app import cli
-from sim_backend.link import IDEAL, PRBS_TAPS, Link
+from sim_backend.link import IDEAL, Link
 from sim_backend.simulate import simulate
-from sim_backend.transmitter import prbs
 
 QUIET = IDEAL.changed(osnr_db=None, polarizations=1, rotation_deg=0.0, receiver_polarizations=1)
 
@@ -61,15 +60,6 @@ def test_receiver_iq_faults_show_in_the_rails():
 
 def test_the_adc_has_its_bits():
     assert len(np.unique(simulate(QUIET.changed(adc_bits=4, full_scale_rms=1.5)).capture.samples.real)) == 16
-
-
-@pytest.mark.parametrize("name", PRBS_TAPS)
-def test_prbs_is_scipys_sequence(name):
-    order, tap = PRBS_TAPS[name]
-    bits = prbs(name, 5000, np.random.default_rng(0))
-    assert np.array_equal(
-        bits, signal.max_len_seq(order, state=bits[:order], length=5000, taps=[order - tap])[0]
-    )
 
 
 def test_a_seed_gives_one_capture():
