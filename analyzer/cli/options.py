@@ -46,13 +46,26 @@ _ANALYSIS_OPTIONS = {
     "cd_ps_nm": _option(float | None, "--cd", "Chromatic dispersion in ps/nm.", metavar="PS_NM"),
     "polarizations": _option(int | None, "--polarizations", "Of the signal: 1 or 2.", metavar="N"),
     "format": _option(str | None, "--format", "Such as QPSK or 16QAM.", metavar="NAME"),
+    "constellation": _option(
+        str | None, "--constellation", "Your own points, in the place of a format.", metavar="FILE[:NAME]"
+    ),
     "symbols": _option(bool, "--symbols", "The input holds one recovered symbol a sample."),
     "iq_correction": _option(bool, "--iq-correction/--no-iq-correction", "Correct the receiver's IQ faults."),
     "skew_ps": _option(Any, "--skew", "Receiver's Q delay after I, in ps.", parser=_delays, metavar="X[,Y]"),
     "wavelength_nm": _option(float | None, "--wavelength", "In nm, for dispersion (1550).", metavar="NM"),
     "calibration": _option(Path | None, "--calibration", "From `constel calibrate`.", metavar="FILE"),
     "model": _option(str | None, "--model", "Whose own answer fills format and OSNR.", metavar="NAME|FILE"),
+    "reference": _option(
+        str | None, "--reference", "What was sent, to count errors against.", metavar="FILE[:NAME]|prbs15"
+    ),
+    "bit_mapping": _option(
+        str | None,
+        "--bit-mapping",
+        "Points in label order, or a table of bits,i,q (Gray).",
+        metavar="FILE[:NAME]",
+    ),
 }
+_NOT_SETTINGS = {"calibration", "model", "reference", "bit_mapping"}
 _DEFAULTS = {"symbols": False, "iq_correction": True}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
@@ -78,9 +91,11 @@ def with_analysis_options(command: Callable[..., None]) -> Callable[..., None]:
         values = {name: arguments.pop(name) for name in _ANALYSIS_OPTIONS}
         options = {name: value for name, value in values.items() if value is not _DEFAULTS.get(name)}
         with usage_errors():
-            Settings.from_options(
-                **{name: options[name] for name in options.keys() - {"calibration", "model"}}
-            )
+            Settings.from_options(**{name: options[name] for name in options.keys() - _NOT_SETTINGS})
+            if "bit_mapping" in options and "reference" not in options:
+                raise InputError("--bit-mapping needs --reference")
+        if "reference" in options:
+            _check_reference(options["reference"], options.get("bit_mapping"))
         command(**arguments, options=options)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
@@ -93,6 +108,16 @@ def with_analysis_options(command: Callable[..., None]) -> Callable[..., None]:
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
     return wrapper
+
+
+def _check_reference(reference: str, bit_mapping: str | None) -> None:
+    """Once and before the work, not for every capture."""
+    from analyzer.counting.reference import load_reference, prbs_name
+
+    with usage_errors():
+        prbs_name(reference)
+    with plain_errors():
+        load_reference(reference, bit_mapping)
 
 
 def printable(text: str) -> str:

@@ -1,12 +1,20 @@
 """A report in words. All of it is plain text: print it with no markup."""
 
 import math
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
 from analyzer.cli.options import printable
+from analyzer.modulation import FORMATS, SHAPED_FORMATS
 from analyzer.report import Report
 from analyzer.units import format_hz
 
 _ESTIMATORS = {"cnn": "CNN", "dnn": "DNN"}
+_UNITS = {"ps": "ps", "deg": "deg", "db": "dB", "hz": "Hz", "percent": "%", "bits": "bits"}
+_ACRONYMS = {"ber", "dgd", "fec", "gmi", "iq", "ngmi", "pdl", "q", "ser", "snr", "sop", "xy"}
+_UNIFORM = set(FORMATS) - set(SHAPED_FORMATS)
+_LEAST_SHOWN = 1e-15  # no link is Gaussian this far out
 
 
 def osnr_text(report: Report) -> str | None:
@@ -20,6 +28,15 @@ def osnr_text(report: Report) -> str | None:
         return f"{report.osnr_db:.1f} dB"
     interval = f"to {high_db:.1f}" if high_db is not None and math.isfinite(high_db) else "or more"
     return f"{report.osnr_db:.1f} dB ({low_db:.1f} {interval})"
+
+
+def ber_text(report: Report) -> str | None:
+    """Such as ``1.2e-03``, ``< 2.3e-05`` where no error was counted, or ``1.2e-03 (estimated)``."""
+    if report.ber is None:
+        return None
+    if report.ber_basis == "estimated":
+        return f"{_small(report.ber)} (estimated)"
+    return _shown("< {:.1e}", report.ber_high) if report.bit_errors == 0 else f"{report.ber:.2e}"
 
 
 def signal_text(report: Report) -> str:
@@ -41,6 +58,7 @@ def summary_line(report: Report) -> str:
         _shown("EVM {:.1f} %", report.evm_percent),
         _shown("OSNR {}", osnr_text(report)),
         _shown("OSA {:.1f} dB", report.osa_osnr_db),
+        _shown("BER {}", ber_text(report)),
         *(f"warning: {warning}" for warning in report.warnings),
     ]
     return printable("  ".join(filter(None, parts)))
@@ -61,21 +79,29 @@ def summary_block(report: Report) -> str:
             report.format
             and report.format + (_shown(" (confidence {:.2f})", report.format_confidence) or ""),
         ),
+        ("Entropy", _shown("{:.2f} bits", report.entropy_bits) if report.format not in _UNIFORM else None),
         ("Polarizations", _shown("{}", report.polarizations)),
         ("Symbol rate", None if rate_hz is None else format_hz(rate_hz, "Bd")),
         ("OSNR", osnr_text(report) and f"{osnr_text(report)}, {basis}"),
         ("OSA's OSNR", _shown("{:.1f} dB", report.osa_osnr_db)),
         ("SNR", _shown("{:.1f} dB", report.snr_db)),
         ("Estimators", _estimates(report)),
-        ("EVM", _shown("{:.2f} % rms", report.evm_percent)),
-        ("BER", report.ber_basis and _shown(f"{{:.1e}} ({report.ber_basis})", report.ber)),
-        ("Q", _shown("{:.1f} dB", report.q_db)),
-        ("GMI", _shown("{:.2f} bits", report.gmi_bits)),
+        (
+            "EVM",
+            _joined(
+                _shown("{:.2f} % rms", report.evm_percent),
+                _shown("{:.2f} % of peak", report.evm_peak_percent),
+            ),
+        ),
+        *_error_rows(report),
         ("Carrier offset", None if offset_hz is None else format_hz(offset_hz, digits=4)),
         ("Dispersion", None if report.cd_ps_nm is None else f"{round(report.cd_ps_nm)} ps/nm"),
-        ("Receiver", _iq_faults(report.receiver)),
-        ("Transmitter", _iq_faults(report.transmitter)),
+        ("Receiver", _quantities(report.receiver, "+")),
+        ("Transmitter", _quantities(report.transmitter)),
+        ("Link", _quantities(report.link)),
+        *(("Diagnosis" if not at else "", each["text"]) for at, each in enumerate(report.diagnosis)),
         ("Symbols", _shown("{}", report.symbol_count)),
+        *(("Not measured" if not at else "", text) for at, text in enumerate(_unmeasured(report))),
         *(("Warning", warning) for warning in report.warnings),
     ]
     lines = [report.source, *(f"  {label:<16}{text}" for label, text in rows if text)]
@@ -95,14 +121,66 @@ def _estimates(report: Report) -> str:
     return ", ".join(parts)
 
 
-def _iq_faults(faults: dict[str, list[float | None]] | None) -> str:
+def _joined(*parts: str | None) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def _small(ratio: float) -> str:
+    return f"{ratio:.1e}" if ratio >= _LEAST_SHOWN else f"< {_LEAST_SHOWN:.0e}"
+
+
+def _error_rows(report: Report) -> list[tuple[str, str | None]]:
+    is_counted, ber = report.ber_basis == "counted", ber_text(report)
+    basis = "" if is_counted else " (estimated)"
+    if report.bit_errors == 0:
+        ber = f"{ber} at 95 % confidence (no errors in {report.bits} bits)"
+    elif report.bit_errors:
+        interval = f"95 %: {report.ber_low:.2e} to {report.ber_high:.2e}"
+        ber = f"{ber} ({report.bit_errors} errors in {report.bits} bits; {interval})"
+    least = ">= " if report.bit_errors == 0 else ""
+    margins = _joined(
+        *(_shown(f"{name} {least}{{:+.1f}} dB", each) for name, each in (report.fec_margin_db or {}).items())
+    )
+    information = _joined(_shown("{:.3f} bits", report.gmi_bits), _shown("NGMI {:.3f}", report.ngmi))
+    ser = (
+        None if report.ser is None else _small(report.ser) + basis if not is_counted else f"{report.ser:.2e}"
+    )
+    return [
+        ("Pattern sync", report.pattern_sync if is_counted else None),  # its failure is a warning
+        ("BER", ber),
+        ("SER", ser if report.ser else None),
+        ("Q", _shown("{:.1f} dB" + basis, report.q_db)),
+        ("FEC margin", margins and margins + basis),
+        ("GMI", information and information + basis),
+        ("Cycle slips", _shown("{}", report.cycle_slips)),
+        ("Reference SNR", _shown("{:.1f} dB", report.reference_snr_db)),
+    ]
+
+
+def _label(key: str) -> tuple[str, str]:
+    """The words and the unit in a name such as ``xy_skew_ps``."""
+    words = key.replace(".", "_").split("_")
+    unit = _UNITS[words.pop()] if words[-1] in _UNITS and len(words) > 1 else ""
+    return " ".join(word.upper() if word in _ACRONYMS else word for word in words), unit
+
+
+def _quantities(values: Mapping[str, Any] | None, sign: str = "") -> str:
+    """Those that were measured, each a number or a list by polarization."""
     parts = []
-    for key, label, unit in (
-        ("skew_ps", "skew", "ps"),
-        ("quadrature_deg", "quadrature", "deg"),
-        ("gain_imbalance_db", "gain", "dB"),
-    ):
-        values = (faults or {}).get(key) or []
-        if any(value is not None for value in values):
-            parts.append(f"{label} {' / '.join(_shown('{:+.2f}', value) or '?' for value in values)} {unit}")
+    for key, value in (values or {}).items():
+        (label, unit), listed = _label(key), value if isinstance(value, list) else [value]
+        if any(each is not None for each in listed):
+            shown = (
+                "?" if each is None else format_hz(each, digits=3) if unit == "Hz" else f"{each:{sign}.2f}"
+                for each in listed
+            )
+            parts.append(f"{label} {' / '.join(shown)} {'' if unit == 'Hz' else unit}".rstrip())
     return ", ".join(parts)
+
+
+def _unmeasured(report: Report) -> list[str]:
+    labels = defaultdict(list)
+    for key, reason in report.unmeasured.items():
+        if reason not in report.warnings:
+            labels[reason].append(_label(key)[0])
+    return [f"{', '.join(names)}: {reason}" for reason, names in labels.items()]

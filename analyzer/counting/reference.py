@@ -24,7 +24,7 @@ Source = str | PathLike[str] | ArrayLike
 
 MIN_SYMBOLS = 16
 _TILED_SYMBOLS = 4096
-_PRBS = re.compile(r"(?:prbs|pn)[-_ ]?(\d+)", re.IGNORECASE)
+_PRBS = re.compile(r"(?:prbs|pn)[-_ ]?(\d*)", re.IGNORECASE)
 
 
 class Mismatch(Exception):
@@ -85,6 +85,15 @@ def load_reference(reference: "Source | Reference", bit_mapping: Source | None =
     return _load(reference, bit_mapping)
 
 
+def prbs_name(text: str) -> str | None:
+    """The proper name of a pattern typed as ``PRBS15``, ``prbs-15`` or ``PN15``; ``None`` for a file's."""
+    if not (named := _PRBS.fullmatch(text.strip())):
+        return None
+    if (name := f"prbs{named[1]}") not in PRBS_TAPS:
+        raise InputError(f"unknown pattern {text!r}: choose from {', '.join(PRBS_TAPS)}")
+    return name
+
+
 def split_name(text: str) -> tuple[Path, str | None]:
     """The file and the variable of ``FILE:NAME``; both may hold colons of their own."""
     for at in [len(text), *(colon.start() for colon in reversed(list(re.finditer(":", text))))]:
@@ -109,9 +118,7 @@ def _load_named(reference: str, bit_mapping: str | None, stamps: object) -> Refe
 
 def _load(reference: Source, bit_mapping: Source | None) -> Reference:
     mapping = None if bit_mapping is None else _mapping(bit_mapping)
-    if isinstance(reference, str) and (named := _PRBS.fullmatch(reference.strip())):
-        if (name := f"prbs{named[1]}") not in PRBS_TAPS:
-            raise InputError(f"unknown pattern {reference!r}: choose from {', '.join(PRBS_TAPS)}")
+    if isinstance(reference, str) and (name := prbs_name(reference)):
         return Reference(name, None, mapping)
     symbols = _symbols(reference, "reference")
     if symbols.shape[1] < MIN_SYMBOLS:

@@ -81,7 +81,7 @@ class Comparison:
         turn = self._turn_path(start, guess)
         is_known = (guess != UNKNOWN) & (self.received[part] != 0)
         is_open = is_known & ~self.is_matched[part]
-        holds = turn < len(self.turns)
+        holds = _lasting(turn < len(self.turns), is_known)
         if np.count_nonzero(is_open & holds) < LEAST_SYMBOLS:
             return False
         self.is_covered[part] |= is_known
@@ -89,8 +89,9 @@ class Comparison:
             # Between two stretches that match, the pattern has run on: what lies there is errors.
             held = np.flatnonzero(holds)
             turn = turn[np.maximum.accumulate(np.where(holds, np.arange(len(holds)), held[0]))]
-            is_open[: held[0] + _MARGIN * (held[0] > 0)] = False
-            is_open[held[-1] + 1 - _MARGIN * (not holds[-1]) :] = False
+            first, last = held[0], held[-1] + 1
+            is_open[: first + _MARGIN * is_known[:first].any()] = False
+            is_open[last - _MARGIN * is_known[last:].any() :] = False
         np.copyto(self.sent[part], guess, where=is_open)
         np.copyto(self.turn[part], turn, where=is_open)
         self.is_matched[part] |= is_open & holds
@@ -118,6 +119,14 @@ class Comparison:
             return np.full(len(guess), best, np.int8)
         points = self._points.conj() if self.conjugated else self._points
         return _viterbi(self.received[start:], guess, points, self.turns)
+
+
+def _lasting(holds: NDArray[np.bool_], is_known: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Where sync was lost at times: the known symbols of stretches that are too long to match by chance."""
+    if holds.all():
+        return holds
+    stretch = np.cumsum(~holds)
+    return holds & is_known & (np.bincount(stretch, holds & is_known) >= _BLOCK)[stretch]
 
 
 @kernel
