@@ -175,6 +175,13 @@ class Refused:
 
 
 @dataclass(frozen=True)
+class Unchanged:
+    """The analyzer did not take new options, and stays with these."""
+
+    options: Options
+
+
+@dataclass(frozen=True)
 class Probed:
     """A connection test: for each instrument, whether it works and what it said."""
 

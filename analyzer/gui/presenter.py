@@ -93,6 +93,8 @@ class Presenter(QObject):
                 )
             case messages.Refused():
                 window.simulator.show_link(message.link)
+            case messages.Unchanged():
+                self._show_options(message.options)
             case messages.Probed():
                 window.instrument_dialog.show_findings(message)
             case messages.Calibrating():
@@ -103,14 +105,11 @@ class Presenter(QObject):
                         view.set_palette(message.colours)
 
     def _on_opened(self, opened: messages.Opened) -> None:
-        window, options = self._window, dict(opened.options)
+        window = self._window
         self._set_source(opened)
         self.tracker.opening = None
-        window.calibration = options.pop("calibration", None)
+        self._show_options(opened.options)
         self.brought_calibration = window.calibration if opened.brings_calibration else None
-        if "format" in options:
-            options["format"] = format_name(options["format"])
-        window.overrides.show_options(options)
         if opened.source.bench.limits:
             window.set_limits(Limits.from_table(opened.source.bench.limits))
         if opened.kind == "instrument":
@@ -128,6 +127,13 @@ class Presenter(QObject):
         window.error_line.hide()
         window.timeline.announce_pace()
         window.events.add("opened", f"{opened.source.name}, {opened.identity}")
+
+    def _show_options(self, options: messages.Options) -> None:
+        options = dict(options)
+        self._window.calibration = options.pop("calibration", None)
+        if "format" in options:
+            options["format"] = format_name(options["format"])
+        self._window.overrides.show_options(options)
 
     def _set_source(self, opened: messages.Opened | None, reason: str = "") -> None:
         window = self._window

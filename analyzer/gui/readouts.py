@@ -7,6 +7,7 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from analyzer.cli.summary import ber_text
 from analyzer.gui import theme
 from analyzer.gui.condition import Trust, age_text
 from analyzer.gui.messages import Frame, Measured, Options
@@ -15,6 +16,7 @@ from analyzer.report import Report
 
 NOTHING = "\N{EM DASH}"
 _USUAL = {"osnr_db": "\N{GREATER-THAN OR EQUAL TO} 00.0", "frequency_offset_hz": "000.0", "cd_ps_nm": "0000"}
+_BIT_FIGURES = ("ber", "q_db", "gmi_bits")
 _ROWS = (
     (("format",), 10),
     (("osnr_db",), 13),
@@ -28,13 +30,14 @@ _ROWS = (
 
 @dataclass(frozen=True)
 class Readout:
-    """``compared`` is the difference from the reference, or its value."""
+    """``compared`` is the difference from the reference, or its value; ``reason`` is why there is no value."""
 
     value: str = NOTHING
     unit: str = ""
     note: str = ""
     truth: str = ""
     compared: str = ""
+    reason: str = ""
     trust: Trust = Trust.OLD
     is_alarm: bool = False
 
@@ -54,7 +57,9 @@ class Tile(QWidget):
     def show_readout(self, readout: Readout) -> None:
         if readout != self.readout:
             self.readout = readout
-            self.setToolTip(theme.tip(f"{self._definition}\n{readout.note}"))  # the note may not fit
+            self.setToolTip(
+                theme.tip(f"{self._definition}\n{readout.reason or readout.note}")
+            )  # the note may not fit
             self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -179,14 +184,13 @@ def _number(quantity: Quantity, measured: Measured, reference: Report | None) ->
             return Readout(note=reading.osa_reason or "no spectrum analyzer")
         if quantity.key == "osnr_db" and report.status == "ok" and report.symbol_rate_hz is None:
             return Readout(note="needs the symbol rate: see Overrides")
-        return Readout(note="" if truth else "not measured", truth=truth)
+        reason = report.unmeasured.get(quantity.key)
+        return Readout(note="" if truth else "not measured", truth=truth, reason=reason or "")
     text, note, compared = quantity.text(value), "", ""
     if reference and (old := reference[quantity.key]) is not None:
         is_bound = quantity.key == "osnr_db" and "lower_bound" in (report.osnr_basis, reference.osnr_basis)
-        if is_bound or quantity.key == "ber":  # the difference of two bounds says nothing
-            sign = (
-                "\N{GREATER-THAN OR EQUAL TO} " if is_bound and reference.osnr_basis == "lower_bound" else ""
-            )
+        if is_bound:  # the difference of two bounds says nothing
+            sign = "\N{GREATER-THAN OR EQUAL TO} " if reference.osnr_basis == "lower_bound" else ""
             compared = f"ref {sign}{quantity.text(old)}"
         else:
             compared = f"\N{GREEK CAPITAL LETTER DELTA}{quantity.text(value - old, '+')}"
@@ -194,9 +198,18 @@ def _number(quantity: Quantity, measured: Measured, reference: Report | None) ->
         text, note = _osnr(report, text)
     elif quantity.key == "osa_osnr_db" and reading.osa_age_s is not None:
         note = f"swept {age_text(math.ceil(reading.osa_age_s))} before the capture"
-    elif quantity.key == "ber":
+    elif quantity.key in _BIT_FIGURES:
         note = report.ber_basis or ""
+    if quantity.key == "ber":
+        text = _ber(report)
+        note = "no errors; 95 %" if report.bit_errors == 0 else note
+        compared = f"ref {_ber(reference)}" if reference and reference.ber is not None else ""
     return Readout(text, quantity.unit, note, truth, compared)
+
+
+def _ber(report: Report) -> str:
+    """A bound where no error was counted, as on the command line."""
+    return (ber_text(report) or NOTHING).partition(" (")[0].replace("-", "\N{MINUS SIGN}")
 
 
 def _osnr(report: Report, text: str) -> tuple[str, str]:

@@ -27,13 +27,7 @@ class Guide:
 
     identity = "the window's monitor"
 
-    def __init__(
-        self,
-        live: Live,
-        newest: Callable[[], Capture],
-        jobs: Jobs,
-        send: Send,
-    ) -> None:
+    def __init__(self, live: Live, newest: Callable[[], Capture], jobs: Jobs, send: Send) -> None:
         self._live, self._newest, self._jobs, self._send = live, newest, jobs, send
         plain = {
             name: value

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.gui.messages import REFERENCE_INDEX, Picture, Screen
-from analyzer.modulation import CONSTELLATIONS
+from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, SHAPED_FORMATS
 from analyzer.pipeline import Analysis
 from analyzer.render import grade, intensity
 from analyzer.report import Report
@@ -27,6 +27,14 @@ def graded(levels: Real, spot_px: float = 0.0) -> NDArray[np.uint8]:
 
 def polarization_names(count: int) -> tuple[str, ...]:
     return ("X", "Y") if count == 2 else ("X",)
+
+
+def ideal_points(analysis: Analysis) -> NDArray[np.complex128] | None:
+    """Among the analysis's symbols. A shaped format's depend on its shaping, and are not drawn."""
+    name = analysis.report.format
+    if name not in CONSTELLATIONS or name in SHAPED_FORMATS:
+        return None
+    return CONSTELLATIONS[name] * analysis.signal_rms
 
 
 class Constellations:
@@ -67,18 +75,21 @@ class Constellations:
         if self._first is None or not _is_alike(self._first, analysis.report):
             self._first = analysis.report
             self.clear()
-        self._symbols = None if analysis.symbols is None else self._aligned(analysis.symbols)
+        name, symbols = analysis.report.format, analysis.symbols
+        # Only by turns that leave the ideal points where they are.
+        step = 4 if name == CUSTOM else 2 if name in OBLONG_FORMATS else 1
+        self._symbols = None if symbols is None else self._aligned(symbols, step)
 
-    def _aligned(self, symbols: Complex) -> Complex:
+    def _aligned(self, symbols: Complex, step: int) -> Complex:
         count = len(symbols)
         coarse = np.stack([intensity(row[:_ALIGNED_SYMBOLS]) for row in symbols])
         if self._usual is None or len(self._usual) != count:
             self._usual = coarse
         turned = np.stack([np.rot90(coarse, quarters, (1, 2)) for quarters in range(4)])
-        match = np.einsum("qoij,pij->poq", turned, self._usual)  # by place, output and quarter turn
+        match = np.einsum("qoij,pij->poq", turned[::step], self._usual)  # by place, output and quarter turn
         best = match.max(axis=2)
         self.order = [1, 0] if count == 2 and np.trace(best[::-1]) > np.trace(best) else list(range(count))
-        quarters = match[range(count), self.order].argmax(axis=1)
+        quarters = step * match[range(count), self.order].argmax(axis=1)
         self.turns = (1j**quarters).astype(np.complex64)
         self._usual = 0.8 * self._usual + 0.2 * turned[quarters, self.order]
         return symbols[self.order] * self.turns[:, None]
@@ -143,7 +154,6 @@ def _outline(symbols: Complex, screen: Screen) -> NDArray[np.bool_]:
 
 
 def _marks(analysis: Analysis, screen: Screen) -> NDArray[np.complex128] | None:
-    if analysis.report.format not in CONSTELLATIONS:
+    if (points := ideal_points(analysis)) is None:
         return None
-    points = CONSTELLATIONS[analysis.report.format] * analysis.signal_rms
     return (points - screen.centre).conj() / (2 * screen.extent) + (0.5 + 0.5j)

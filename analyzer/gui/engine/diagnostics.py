@@ -1,5 +1,6 @@
 """The data of each dockable view, from one analysis. Where there is none, a sentence says why."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,17 +12,16 @@ from analyzer.capture import Capture
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.demodulation import PHASE_STEP
 from analyzer.dsp.kernel import Complex
-from analyzer.gui.engine.constellations import graded, polarization_names
+from analyzer.gui.engine.constellations import graded, ideal_points, polarization_names
 from analyzer.gui.messages import Chart, Picture
 from analyzer.inference import shipped
-from analyzer.modulation import CONSTELLATIONS
 from analyzer.pipeline import Analysis
 from analyzer.render import EXTENT, grade, intensity
 
 _SPECTRUM_BINS, _SPECTRUM_SEGMENTS = 512, 64
 _STAGE_SYMBOLS, _STAGE_PX = 6144, 144
 _EYE_PX, _EYE_UPSAMPLING = 192, 12
-_MAX_POINTS = 1000
+_MAX_POINTS, _MAP_SHEETS = 1000, 3
 _STAGE_TITLES = {"retimed": "Filtered, retimed", "equalized": "Equalized"}
 _NO_LOCK = "Needs a carrier lock"
 
@@ -68,9 +68,9 @@ def histogram(shot: Shot) -> Chart | str:
         return "Needs an equalized signal"
     amplitude = (np.arange(len(analysis.histogram)) + 0.5) * EXTENT / len(analysis.histogram)
     curves = {"Amplitude": (amplitude, analysis.histogram / EXTENT)}
-    if analysis.report.format not in CONSTELLATIONS:
+    if (points := ideal_points(analysis)) is None:
         return Chart(curves)
-    rings = np.unique(np.abs(CONSTELLATIONS[analysis.report.format]).round(6)) * analysis.signal_rms
+    rings = np.unique(np.abs(points).round(6))
     return Chart(curves, f"dashed: the rings of {analysis.report.format}", tuple(rings.tolist()))
 
 
@@ -113,9 +113,7 @@ def eyes(shot: Shot) -> list[Picture] | str:
         inner = slice(2 * per_symbol, -2 * per_symbol)
         for rail, values in (("I", wave.real), ("Q", wave.imag)):
             pixels = graded(intensity((across + 1j * values)[inner], _EYE_PX), 0.6)
-            pictures.append(
-                Picture(f"{name}{rail}", pixels, "2 symbols, \N{PLUS-MINUS SIGN}2 rms", ("t", ""))
-            )
+            pictures.append(Picture(f"{name}{rail}", pixels, "2 symbols, \N{PLUS-MINUS SIGN}2 rms", ("", "")))
     return pictures
 
 
@@ -142,15 +140,22 @@ def network(shot: Shot) -> list[Picture] | str:
     maps = shipped("cnn").feature_maps(grey)
     maps = maps - maps.min(axis=(1, 2), keepdims=True)
     maps = (255 * maps / np.maximum(maps.max(axis=(1, 2), keepdims=True), 1e-12)).astype(np.uint8)
-    side = int(np.ceil(np.sqrt(len(maps))))
-    tiles = np.pad(maps, ((0, side**2 - len(maps)), (1, 1), (1, 1)), constant_values=40)
-    sheet = np.block([[tiles[row * side + column] for column in range(side)] for row in range(side)])
-    return [
+    pictures = [
         Picture(
             f"Input, {len(grey)} \N{MULTIPLICATION SIGN} {len(grey)}", grade(grey), axes=None, is_grey=True
-        ),
-        Picture(f"{len(maps)} maps of one quadrant", sheet, axes=None, is_grey=True),
+        )
     ]
+    side = math.ceil(math.sqrt(len(maps) / _MAP_SHEETS))
+    for first in range(0, len(maps), side**2):
+        some = maps[first : first + side**2]
+        tiles = np.pad(some, ((0, side**2 - len(some)), (1, 1), (1, 1)), constant_values=20)
+        sheet = np.block([[tiles[row * side + column] for column in range(side)] for row in range(side)])
+        pictures.append(
+            Picture(
+                f"Layer 1, maps {first + 1}\N{EN DASH}{first + len(some)}", sheet, axes=None, is_grey=True
+            )
+        )
+    return pictures
 
 
 def formats(shot: Shot) -> dict[str, float] | str:

@@ -29,6 +29,7 @@ from analyzer.gui.messages import (
     Refused,
     Send,
     Source,
+    Unchanged,
     words,
 )
 from analyzer.monitor.bench_file import BenchFile
@@ -194,7 +195,11 @@ class Service:
             if not (session := self._session):
                 return
             is_new = options != session.inspector.options
-            session.inspector.configure(options)
+            try:
+                session.inspector.configure(options)
+            except Exception:
+                self._send(Unchanged(session.inspector.options))
+                raise
             if is_new and (folder := self._tape.folder):
                 self.record(str(folder))
             self._frames.clear_persistence()

@@ -1,6 +1,7 @@
 """Values to give in the place of those that are found blindly."""
 
 from collections.abc import Callable
+from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -14,7 +15,7 @@ from analyzer.modulation import FORMATS
 from analyzer.settings import Settings
 from analyzer.units import format_hz, parse_hz
 
-_NOT_SETTINGS = ("variable", "model", "calibration", "reference")
+_SETTINGS = {each.name for each in fields(Settings)}
 
 
 def _rate(text: str) -> float:
@@ -60,7 +61,7 @@ class OverridesPanel(FormPanel):
             title, values = _CHOICES[key]
             for value in (None, *values):
                 box.addItem(str(value or "found"), value)
-            box.activated.connect(lambda _, key=key: self._set(key, self.choices[key].currentData()))
+            box.activated.connect(lambda _, key=key: self._on_chosen(key))
             self.form.addRow(title, box)
         for key, field in self.fields.items():
             title, default, example, _, _ = _FIELDS[key]
@@ -89,6 +90,13 @@ class OverridesPanel(FormPanel):
             switch.setChecked(options.get(key, _SWITCHES[key][1]))
         self.reset.setEnabled(bool(options))
 
+    def _on_chosen(self, key: str) -> None:
+        try:
+            self._set(key, self.choices[key].currentData())
+        except InputError as error:
+            self.show_options(self.options)
+            self.complain(str(error))
+
     def _on_typed(self, key: str) -> None:
         title, _, example, read, _ = _FIELDS[key]
         if not self.fields[key].isModified():
@@ -105,7 +113,7 @@ class OverridesPanel(FormPanel):
 
     def _set(self, key: str, value: Any) -> None:
         options = {name: each for name, each in {**self.options, key: value}.items() if each is not None}
-        Settings.from_options(**{name: each for name, each in options.items() if name not in _NOT_SETTINGS})
+        Settings.from_options(**{name: each for name, each in options.items() if name in _SETTINGS})
         self._take(options)
 
     def _take(self, options: Options) -> None:

@@ -1,5 +1,7 @@
 """The CNN's probability for each format, as bars."""
 
+import math
+
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 
@@ -18,10 +20,12 @@ class FormatView(View):
         painter.fillRect(self.rect(), QColor(theme.SCREEN))
         if not isinstance(self.data, dict):
             return
-        row_px, middle = min((self.height() - 8) / len(self.data), 40), Qt.AlignmentFlag.AlignVCenter
+        columns = 2 if self.height() < 20 * len(self.data) and self.width() > 440 else 1
+        rows, column_px = math.ceil(len(self.data) / columns), self.width() / columns
+        row_px, middle = min((self.height() - 8) / rows, 40), Qt.AlignmentFlag.AlignVCenter
         painter.setFont(theme.font(self, min(0.7 * row_px, 13)))
         for index, (name, probability) in enumerate(self.data.items()):
-            row = QRectF(10, 4 + index * row_px, self.width() - 20, row_px)
+            row = QRectF(10 + index // rows * column_px, 4 + index % rows * row_px, column_px - 20, row_px)
             painter.setPen(QColor(theme.TEXT))
             painter.drawText(row, middle, name)
             painter.drawText(row, middle | Qt.AlignmentFlag.AlignRight, f"{100 * probability:.2f} %")

@@ -80,6 +80,11 @@ def test_a_trend_is_not_drawn_across_a_gap():
     [
         ({}, "ber", ("\N{EM DASH}", "not measured")),
         ({"ber": 1.23e-4, "ber_basis": "estimated"}, "ber", ("1.2e\N{MINUS SIGN}04", "estimated")),
+        (
+            {"ber": 0.0, "ber_basis": "counted", "bit_errors": 0, "ber_high": 2.3e-5},
+            "ber",
+            ("< 2.3e\N{MINUS SIGN}05", "no errors; 95 %"),
+        ),
         ({"q_db": 11.26}, "q_db", ("11.3", "")),
         ({"gmi_bits": 3.987}, "gmi_bits", ("3.99", "")),
         ({"cd_ps_nm": -0.2}, "cd_ps_nm", ("0", "")),
