@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 from types import TracebackType
 
-from PySide6.QtCore import QByteArray, QSettings, QSize, QTimer
+from PySide6.QtCore import QByteArray, QLoggingCategory, QSettings, QSize, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication
 
@@ -24,6 +24,8 @@ def make_application() -> QApplication:
     application = QApplication(["constel"])
     application.setStyle("Fusion")
     application.setPalette(theme.palette())
+    if application.platformName() == "offscreen":  # it warns of each thing that it has no need to do
+        QLoggingCategory.setFilterRules("default.warning=false")
     return application
 
 

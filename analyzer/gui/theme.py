@@ -35,7 +35,8 @@ QLineEdit:focus {{ border-color: {ACCENT}; }}
 QComboBox QLineEdit {{ border: none; padding: 0; }}
 QPlainTextEdit, QTableView {{ background: {SCREEN}; border: none; gridline-color: {LINE}; }}
 QHeaderView::section {{ background: {PANEL}; color: {MUTED}; border: none; padding: 3px; }}
-QCheckBox::indicator:unchecked {{ background: {CONTROL}; border: 1px solid {FADED}; }}
+QCheckBox::indicator {{ width: 11px; height: 11px; background: {CONTROL}; border: 1px solid {FADED}; }}
+QCheckBox::indicator:checked:enabled {{ background: {ACCENT}; border-color: {TEXT}; }}
 QGroupBox {{ border: 1px solid {LINE}; border-radius: 3px; margin-top: 8px; padding-top: 6px; }}
 QGroupBox::title {{ subcontrol-origin: margin; left: 8px; padding: 0 3px; color: {MUTED}; }}
 QDockWidget {{ color: {MUTED}; }}
@@ -43,7 +44,7 @@ QDockWidget::title {{ background: {PANEL}; padding: 3px 6px; }}
 QTabBar {{ qproperty-drawBase: 0; }}
 QTabBar::tab {{ background: {WINDOW}; color: {MUTED}; padding: 4px 7px; border-top: 2px solid {WINDOW}; }}
 QTabBar::tab:selected {{ background: {PANEL}; color: {TEXT}; border-top-color: {ACCENT}; }}
-QTabBar QToolButton {{ padding: 0; }}
+QTabBar QToolButton, QToolBarExtension {{ padding: 0; }}
 QSlider::groove:horizontal {{ height: 4px; background: {LINE}; border-radius: 2px; }}
 QSlider::handle:horizontal {{ width: 14px; margin: -5px 0; background: {ACCENT}; border-radius: 7px; }}
 QScrollBar:vertical {{ background: {WINDOW}; width: 9px; }}

@@ -4,7 +4,7 @@ import os
 from os import PathLike
 from typing import Any
 
-from PySide6.QtCore import QCoreApplication, QSettings, Qt, QTimer, Signal
+from PySide6.QtCore import QCoreApplication, QSettings, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QShowEvent
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
@@ -95,6 +95,8 @@ class AnalyzerWidget(QMainWindow):
         self.commands = Commands(self)
         self.timeline = Timeline(*(self.commands[name] for name in ("previous", "play", "next")))
         self.tally = theme.label(is_muted=True)
+        self.tally.setMinimumWidth(380)
+        self.tally.setAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
         self.statusBar().addPermanentWidget(self.tally)
         self.statusBar().setSizeGripEnabled(False)
         self.setCentralWidget(centre := QWidget())
@@ -217,6 +219,9 @@ class AnalyzerWidget(QMainWindow):
 
     def _apportion(self) -> None:
         docks.apportion(self, self.docks)
+
+    def sizeHint(self) -> QSize:
+        return QSize(1280, 720)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not self._is_laid_out:

@@ -79,10 +79,8 @@ class TrendView(ChartView):
                 return np.log10(np.where(values > 0, values, np.nan))
             return values / quantity.scale
 
-        names = {"Truth": f"true {quantity.key}"}
-        if quantity.key == "osnr_db":
-            names |= {"OSA": "osa_osnr_db", "Bound": "osnr_bound"}
-        names[quantity.title] = quantity.key
+        names = {"OSA": "osa_osnr_db", "Bound": "osnr_bound"} if quantity.key == "osnr_db" else {}
+        names |= {quantity.title: quantity.key, "Truth": f"true {quantity.key}"}
         curves = {
             name: (x, scaled(columns[key])) for name, key in names.items() if np.isfinite(columns[key]).any()
         }
