@@ -14,6 +14,7 @@ from analyzer.errors import ConstelError
 from analyzer.files.channel import FileError
 from analyzer.files.discovery import Group
 from analyzer.files.record import Piece, Record
+from analyzer.pictures import is_picture
 from analyzer.report import Report
 from analyzer.units import format_hz
 
@@ -102,6 +103,10 @@ class Job:
 
     def outcomes(self) -> Iterator[Outcome]:
         """A row for each capture, and at most one error row for each file."""
+        if is_picture(self.group.files[0]) and not self.group.problem:
+            unread = (path for path in self.group.files if (path.name, 0, 0) not in self.done)
+            yield from map(self._read_picture, unread)
+            return
         for path, record in self.group.records(self.plan.variable):
             if isinstance(record, FileError):
                 yield self.failure(str(record), path)
@@ -116,6 +121,18 @@ class Job:
     def _row(self, path: Path, values: Row) -> Row:
         marks = {"format_version": FORMAT_VERSION, "settings_id": self.settings_id, "input_id": self.input_id}
         return dict.fromkeys(COLUMNS) | values | marks | {"source": str(self.folder / path.name)}
+
+    def _read_picture(self, path: Path) -> Outcome:
+        from analyzer.pictures.reading import analyze_picture
+
+        try:
+            report = analyze_picture(path, self.plan.options.get("format"))
+        except ConstelError as error:
+            return self.failure(str(error), path)
+        for option in sorted(self.plan.options.keys() & {"calibration", "model"}):
+            report.warnings.append(f"--{option} is not used on a picture: it needs the capture")
+        place = {"frame": 0, "block": 0, "frames": 1, "blocks": 1, "files": [path.name], "channels": []}
+        return Outcome(self._row(path, report.to_dict() | place))
 
     def _analyze(self, record: Record) -> Iterator[Outcome]:
         path, options = record.files[0], self.plan.options

@@ -11,6 +11,7 @@ from analyzer.files.channel import FileError
 from analyzer.files.kinds import READERS
 from analyzer.files.naming import file_tag, natural_key
 from analyzer.files.record import Record, open_record
+from analyzer.pictures import is_picture
 
 RESULTS_MARK = b"source,frame,block,"  # how our own CSV results begin; they are no input
 
@@ -102,6 +103,8 @@ def _expand(path: Path, note: Callable[[Path, str], None]) -> list[Path]:
         found = [
             file for each in matches for file in (_walk(each, note) if each.is_dir() else _known([each]))
         ]
+        if is_picture(path):  # only where asked for, since plots often lie among the captures
+            found = matches
         problem = "no file of a known kind matches it"
     if not found:
         note(path, problem)
