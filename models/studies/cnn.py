@@ -36,7 +36,7 @@ class Sizes:
     variant_epochs: int
 
 
-FULL = Sizes(captures=25, symbols_each=16000, epochs=200, variant_epochs=50)
+FULL = Sizes(captures=25, symbols_each=16000, epochs=100, variant_epochs=30)
 QUICK = Sizes(captures=1, symbols_each=1500, epochs=20, variant_epochs=2)
 
 

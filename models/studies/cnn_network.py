@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch.optim.swa_utils import update_bn
 
 from analyzer.paper_views import PAPER_GREY_SIZE
 from models.studies.captures import Data
@@ -49,7 +50,7 @@ class PaperCnn(nn.Module):
             stages.append(functional.max_pool2d(stages[-1], self.pool))
         return stages[1:]
 
-    def forward(self, view: Tensor, symbol_count: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, view: Tensor, symbol_count: Tensor | None = None) -> tuple[Tensor, Tensor]:
         logits = self.logits(view)
         return logits.sigmoid(), logits
 
@@ -77,10 +78,19 @@ def train_cnn(
             step_logits, steps[batch]
         )
 
+    # The running statistics of the normalization lag behind the weights, so they are taken afresh.
+    batches = views[torch.randperm(len(views))].split(800)
+
+    def watch() -> None:
+        if after_epoch is not None:
+            update_bn(batches[:1], network)
+            after_epoch(network)
+
     fit(
         network, loss_of, torch.arange(len(views)), epochs, batch_size=64, learning_rate=0.02, weight_decay=0.0,
-        label=label, after_epoch=(lambda: after_epoch(network)) if after_epoch else None,
+        label=label, after_epoch=watch,
     )  # fmt: skip
+    update_bn(batches, network)
     network.finish()
     return network
 

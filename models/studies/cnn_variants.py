@@ -71,13 +71,15 @@ def training_sizes(work: Workspace, seen: Data, unseen: Data) -> None:
 
 def baselines(work: Workspace, training: dict[str, Data], test: dict[str, Data], cnn: dict[str, Any]) -> None:
     """With the paper's settings. Its BP-ANN has 16 outputs, so each rival is told the format."""
-    centred = partial(make_pipeline, StandardScaler(with_std=False))
+    # The paper's kernel scale holds only for some unit of grey. On training pictures, 16 levels of 255 did best.
+    scaled = partial(
+        make_pipeline, StandardScaler(with_std=False), FunctionTransformer(lambda grey: grey / 16)
+    )
     rivals = {
         "Decision tree": lambda: DecisionTreeClassifier(max_leaf_nodes=101, random_state=work.seed),
         "DW-KNN": lambda: KNeighborsClassifier(10, weights=lambda distances: 1 / (distances**2 + 1e-9)),
-        # A kernel scale of 10 holds only for some unit of grey; here it is 16 levels of 255.
-        "SVM": lambda: centred(FunctionTransformer(lambda grey: grey / 16), OneVsRestClassifier(SVC(gamma=10**-2))),
-        "BP-ANN": lambda: centred(
+        "SVM": lambda: scaled(OneVsRestClassifier(SVC(gamma=10**-2))),
+        "BP-ANN": lambda: scaled(
             MLPClassifier(
                 (50,), "logistic", batch_size=16, early_stopping=True, validation_fraction=0.3, n_iter_no_change=3,
                 random_state=work.seed,

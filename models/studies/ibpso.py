@@ -100,7 +100,7 @@ class _Case:
         def select(rule: str) -> dict[str, Any]:
             best = select_bins(
                 self.histograms(self.training), self.training["osnr_db"], MOST_BINS[self.name],
-                {"BPSO": BPSO, "IBPSO": IBPSO}[rule], self.sizes.iterations, self.work.seed,
+                {"BPSO": BPSO, "IBPSO": IBPSO}[rule], 2 * self.sizes.iterations, self.work.seed,
             )  # fmt: skip
             return {"bins": np.flatnonzero(best.position), "history": best.history}
 

@@ -64,6 +64,8 @@ def fine_tune(signals: list[Signal], path: Path, epochs: int | None, seed: int) 
         name = signal_name(signal.conditions)
         names.append(f"{name}, {signal.conditions.cd_ps_nm:.0f} ps/nm" if name in names else name)
         try:
+            if signal.conditions.format not in shipped("dnn").card["classes"]:
+                raise InputError("the shipped DNN does not know this format, so use `constel calibrate`")
             calibrations.append(calibration_fit.fit([each.point for each in examples], signal.conditions))
         except InputError as error:
             raise InputError(f"cannot train on {name}: {error}") from None

@@ -103,4 +103,5 @@ def load_weights(network: nn.Module, exported: Network) -> None:
 
     stored = onnx.load_model_from_string(exported.weights).graph.initializer
     weights = {each.name: torch.tensor(onnx.numpy_helper.to_array(each)) for each in stored}
-    network.load_state_dict({name: weights[name] for name in network.state_dict()})
+    for name, parameter in network.named_parameters():
+        parameter.data = weights[name]  # with the file's shapes: it may know other formats than the code
