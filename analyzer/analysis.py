@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from analyzer.dsp.kernel import Complex, Real
-from analyzer.dsp.receiver import Reception
+from analyzer.dsp.reception import Reception
+from analyzer.modulation import CONSTELLATIONS
 from analyzer.report import Report
 
 
@@ -16,8 +17,8 @@ class Analysis:
     symbols
         To draw, of shape ``(polarizations, n)``: with the transmitter's faults, and turned as the format's
         ideal points are. ``None`` where none were recovered.
-    signal_rms
-        The scale of the ideal points among ``symbols``.
+    points
+        The format's ideal points, on the scale of ``symbols``.
     grey, histogram
         What the CNN and the DNN saw.
     probabilities
@@ -27,7 +28,15 @@ class Analysis:
     report: Report
     reception: Reception
     symbols: Complex | None = None
-    signal_rms: float = 1.0
+    points: Complex | None = None
     grey: Real | None = None
     histogram: Real | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def signal_rms(self) -> float:
+        return (
+            1.0
+            if self.points is None
+            else float(abs(self.points).max() / abs(CONSTELLATIONS[self.report.format or ""]).max())
+        )

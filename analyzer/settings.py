@@ -2,7 +2,10 @@
 
 import math
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from analyzer.errors import InputError
 from analyzer.modulation import format_name
@@ -66,6 +69,15 @@ class Settings:
             raise InputError("give a format or a constellation, not both")
         if self.format is not None:
             object.__setattr__(self, "format", format_name(self.format))
+
+    @cached_property
+    def points(self) -> np.ndarray | None:
+        """The user's constellation, about its centre and at unit power."""
+        if self.constellation is None:
+            return None
+        from analyzer.measure.custom import read_points
+
+        return read_points(self.constellation)
 
     @classmethod
     def from_options(cls, **options: Any) -> "Settings":

@@ -15,7 +15,6 @@ from scipy import fft, signal
 from scipy.stats import unitary_group
 
 from analyzer import Capture
-from analyzer.modulation import CONSTELLATIONS
 from sim_backend.link import Link
 from sim_backend.simulate import Shot
 
@@ -63,7 +62,8 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
         added = awgn(level, settings(snr=snr_db, Fs=rate, B=rate_hz, seed=fresh_seed())) - level
         return added.reshape(field.shape)
 
-    sent = rng.choice(CONSTELLATIONS[link.format], (count, link.polarizations))
+    points, probabilities = link.alphabet()
+    sent = rng.choice(points, (count, link.polarizations), p=probabilities)
     shape = settings(pulseType="rrc" if link.pulse == "rrc" else "nrz", SpS=sps, rollOff=link.rolloff)
     shape.nFilterTaps = 512 * sps + 1
     drive = firFilter(pulseShape(shape), upsample(sent + noise(sent, link.tx_snr_db, 1, rate_hz), sps))

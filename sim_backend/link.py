@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+import numpy as np
+
 from analyzer.errors import InputError
 from analyzer.measure.osnr import osnr_above_snr_db
-from analyzer.modulation import format_name
+from analyzer.modulation import CONSTELLATIONS, SHAPED_FORMATS, format_name, shaped_to
 from analyzer.prbs import PRBS_TAPS
 
 PULSES = ("rrc", "nrz", "rz")
@@ -14,6 +16,7 @@ PULSES = ("rrc", "nrz", "rz")
 _LIMITS = {
     "symbol_rate_hz": (1e6, 1e12),
     "symbol_count": (256, 1 << 22),
+    "entropy_bits": (2.1, 6),
     "rolloff": (0.001, 1),
     "compression": (0, 1.5),
     "linewidth_hz": (0, 1e9),
@@ -42,6 +45,7 @@ class Link:
 
     # Transmitter
     format: str = "16QAM"
+    entropy_bits: float | None = None  # of a shaped format; None gives up half a bit
     polarizations: int = 2
     symbol_rate_hz: float = 32e9
     symbol_count: int = 32768
@@ -97,6 +101,14 @@ class Link:
         if self.osnr_db is None:
             return None
         return self.osnr_db - osnr_above_snr_db(self.polarizations, self.symbol_rate_hz)
+
+    def alphabet(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """The points at unit power, and their probabilities where the format is shaped."""
+        points = CONSTELLATIONS[self.format]
+        if self.format not in SHAPED_FORMATS:
+            return points, None
+        probabilities = shaped_to(points, self.entropy_bits or math.log2(len(points)) - 0.5)
+        return points / math.sqrt(probabilities @ np.abs(points) ** 2), probabilities
 
     def changed(self, **changes: Any) -> "Link":
         known = [each.name for each in fields(self)]

@@ -7,16 +7,16 @@ from scipy.special import j0, j1, jv
 from analyzer.counting.gray import gray_labels
 from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.kernel import Complex, Real
-from analyzer.modulation import CONSTELLATIONS
 from analyzer.prbs import PRBS_TAPS, prbs
 from sim_backend.devices import iq_faults, low_pass, white_noise
 from sim_backend.link import Link
 
 
 def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
-    points = CONSTELLATIONS[link.format].astype(np.complex64)
-    if link.data == "random":
-        return rng.choice(points, (link.polarizations, count))
+    points, probabilities = link.alphabet()
+    points = points.astype(np.complex64)
+    if link.data == "random" or probabilities is not None:
+        return rng.choice(points, (link.polarizations, count), p=probabilities)
     # One pattern feeds all bit lanes. Their delays are uneven, since even ones would tie nearby symbols
     # together through the pattern's own recurrence.
     width = len(points).bit_length() - 1

@@ -1,6 +1,7 @@
 """A first lock on the start of the record: polarizations, carrier and taps."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from analyzer.dsp.carrier import Line, find_line
 from analyzer.dsp.demodulation import Training, train
@@ -11,6 +12,15 @@ from analyzer.dsp.separation import separate
 
 TRAINING_SYMBOLS = 6144
 _SHARP = 0.03
+_BLURRED = 1.5
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What the user gave: the polarizations, and the order and fold of their own constellation."""
+
+    polarizations: int | None
+    symmetry: tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -31,37 +41,34 @@ class Acquisition:
         return 2, len(self.equalized), -self.training.lock.template.noise
 
 
-def acquire(equalizer: Equalizer, polarizations: int | None) -> Acquisition:
+def acquire(equalizer: Equalizer, wanted: Wanted) -> Acquisition:
     """A short equalizer is tried first, and the whole one where that leaves the clusters blurred.
 
     Test patterns tie nearby symbols together. Given the reach, a blind equalizer may use those ties to build
     a constellation that was never sent.
     """
-    best = _attempt(equalizer, equalizer.shortened(), polarizations, 4096, 0.0)
+    short, merit = equalizer.shortened(), attrgetter("merit")
+    best = _attempt(equalizer, short, wanted, 4096, 0.0)
     if best.training is None or best.training.lock.template.noise > _SHARP:
-        best = max(
-            _attempt(equalizer, equalizer, polarizations, 4096, 0.0), best, key=lambda each: each.merit
-        )
-    if best.training is None:
-        best = max(
-            _attempt(equalizer, equalizer, polarizations, 16384, 0.6), best, key=lambda each: each.merit
-        )
+        best = max(_attempt(equalizer, equalizer, wanted, 4096, 0.0), best, key=merit)
+    # Shaped signals are nearly Gaussian, and take many more symbols.
+    for blind, turn_rad in ((short, 0.0), (equalizer, 0.6)):
+        if best.training is None or best.training.lock.template.noise > _BLURRED:
+            best = max(_attempt(equalizer, blind, wanted, 32768, turn_rad), best, key=merit)
     return best
 
 
-def _attempt(
-    whole: Equalizer, blind: Equalizer, polarizations: int | None, count: int, turn_rad: float
-) -> Acquisition:
+def _attempt(whole: Equalizer, blind: Equalizer, wanted: Wanted, count: int, turn_rad: float) -> Acquisition:
     reached = Acquisition()
     try:
-        taps = separate(blind, polarizations, count, turn_rad)
+        taps = separate(blind, wanted.polarizations, count, turn_rad)
         taps, equalized = normalized(taps, whole.run(taps, count))
         try:
-            line = find_line(equalized, hasty=True)
+            line = find_line(equalized, wanted.symmetry, hasty=True)
         except Refusal:
             equalized = whole.run(taps, 65536)
             reached = Acquisition(equalized=equalized)
-            line = find_line(equalized)
-        return Acquisition(None, equalized, line, train(whole, taps, line, TRAINING_SYMBOLS))
+            line = find_line(equalized, wanted.symmetry)
+        return Acquisition(None, equalized, line, train(whole, taps, line, max(count, TRAINING_SYMBOLS)))
     except Refusal as refusal:
         return replace(reached, refusal=refusal.with_traceback(None))

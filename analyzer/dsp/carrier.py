@@ -1,6 +1,7 @@
 """Carrier recovery that needs no format.
 
-Raising a symbol's direction to the fourth power (the eighth, for 8PSK) strips its data, but each ring of a
+Raising a symbol's direction to the fourth power (the eighth for 8PSK, the second for BPSK) strips its data,
+but each ring of a
 QAM constellation then points its own way. So symbols are sorted into rings, and each ring's weight is
 learned from the line that they share. The learned template then refines the phase.
 """
@@ -19,25 +20,59 @@ _RING_EDGES = np.array([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4], np.float3
 _RINGS = len(_RING_EDGES) + 1
 _SEGMENT = 1024
 _BLOCK = 16
+_OBLONG = 0.18
 
 
 @dataclass(frozen=True)
 class Line:
-    """The carrier as its ``order``-th power shows it. ``frequency`` is the carrier's, in cycles a symbol."""
+    """The carrier as its ``order``-th power shows it. ``frequency`` is the carrier's, in cycles a symbol.
+
+    The constellation is taken to be ``fold`` times the same in a turn: 1, 2 or 4.
+    """
 
     order: int
     frequency: float
     weights: Complex
+    fold: int
 
 
-def find_line(symbols: Complex, hasty: bool = False) -> Line:
+def symmetry_of(points: np.ndarray) -> tuple[int, int]:
+    """The order that strips these points' data best, and their fold."""
+
+    def strength(order: int) -> float:
+        sums, counts = np.zeros(_RINGS, complex), np.zeros(_RINGS, np.int64)
+        _sum_rings(points.astype(np.complex64), order, sums, counts)
+        return float(np.sum(power(sums) / np.maximum(counts, 1))) * np.exp(-0.01 * order**2)
+
+    def repeats(fold: int) -> bool:
+        return bool(np.abs(points[:, None] * np.exp(2j * np.pi / fold) - points).min(axis=1).max() < 0.02)
+
+    return max(range(2, 18, 2), key=strength), next(fold for fold in (4, 2, 1) if repeats(fold))
+
+
+def square_line(products: Complex) -> tuple[float, float]:
+    """The frequency and power of the strongest line in these rows. Only oblong constellations' squares have one."""
+    size = min(512, products.shape[1])
+    segments = products[:, : min(products.shape[1] // size, 4) * size].reshape(len(products), -1, size)
+    spectrum = power(fft.fft(segments)).mean(axis=1).sum(axis=0) / size**2
+    peak = int(spectrum.argmax())
+    return peak_position(spectrum, peak) / size, float(
+        spectrum.take(peak + np.arange(-1, 2), mode="wrap").sum()
+    )
+
+
+def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = False) -> Line:
     """The frequency is the one nearest to zero of those that are ``1 / order`` apart.
 
-    ``hasty`` says that more symbols are to be had, so a faint line is refused too.
+    ``symmetry`` is an order and a fold, where they are known. ``hasty`` says that more symbols are to be had,
+    so a faint line is refused too.
     """
-    line, margin, strength = _line(symbols[:, :65536], 4)
-    if strength < 0.2:
-        eighth, eighth_margin, eighth_strength = _line(symbols[:, :65536], 8)
+    symbols = symbols[:, :65536]
+    if symmetry is None and square_line(np.square(symbols[:, :2048]))[1] > _OBLONG * len(symbols):
+        symmetry = (2, 2)
+    line, margin, strength = _line(symbols, *(symmetry or (4, 4)))
+    if symmetry is None and strength < 0.2:
+        eighth, eighth_margin, eighth_strength = _line(symbols, 8, 4)
         if eighth_margin > 1 and (eighth_strength > 1.5 * strength or margin < 1):
             line, margin = eighth, eighth_margin
     if margin > (3 if hasty else 1):
@@ -49,7 +84,7 @@ def find_line(symbols: Complex, hasty: bool = False) -> Line:
     )
 
 
-def _line(symbols: Complex, order: int) -> tuple[Line, float, float]:
+def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float, float]:
     """The strongest line, its height over the most that noise would reach, and its share of the power."""
     size = min(_SEGMENT, symbols.shape[1])
     symbols = symbols[:, : symbols.shape[1] // size * size]
@@ -71,7 +106,7 @@ def _line(symbols: Complex, order: int) -> tuple[Line, float, float]:
     weights[rings] = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() * scale
     frequency = peak_position(total, int(peak + (total[(peak + 1) % size] > total[peak])) % size) / size
     return (
-        Line(order, frequency / order, weights),
+        Line(order, frequency / order, weights, fold),
         excess / (special.gammainccinv(terms, 1e-8) - terms),
         excess / symbols.size,
     )
@@ -139,9 +174,10 @@ def _ring_and_power(symbol: complex, order: int) -> tuple[int, complex]:
         ring += squared > edge * edge
     inverse = np.float32(1) / (squared + np.float32(1e-20))
     doubled = symbol * symbol
-    raised = np.complex64(complex(doubled.real * inverse, doubled.imag * inverse))
-    raised *= raised
-    return ring, raised * raised if order == 8 else raised  # type: ignore[return-value]
+    square = raised = np.complex64(complex(doubled.real * inverse, doubled.imag * inverse))
+    for _ in range(order // 2 - 1):
+        raised *= square
+    return ring, raised  # type: ignore[return-value]
 
 
 @kernel

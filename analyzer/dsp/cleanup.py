@@ -6,7 +6,7 @@ from scipy import ndimage
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.equalizer import correlate_stream
 from analyzer.dsp.kernel import Complex, kernel
-from analyzer.dsp.template import Template
+from analyzer.dsp.lock import MIRROR_REACH, Lock
 
 _REACH = 24
 _MAX_SYMBOLS = 8192
@@ -15,27 +15,39 @@ _GAP_BLOCK = 32
 _GAP_POWER = 0.33
 
 
-def cancel_neighbours(turned: Complex, corrected: Complex, template: Template, echoes: bool) -> None:
-    """Take out, in place, whatever of nearby symbols clearly shows in the template's errors.
+def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
+    """Take out of the lock's symbols whatever of nearby ones clearly shows in the template's errors.
 
-    Echoes belong to the link and leave both sets of symbols. Mirror images are the transmitter's skew, and
-    leave only ``corrected``.
+    Echoes belong to the link, and leave the turned symbols too. Mirror images are the transmitter's skew;
+    returns those that were taken out, by polarization and delay within `MIRROR_REACH`.
     """
-    polarizations, length = corrected.shape
-    count = min(length, _MAX_SYMBOLS)
-    errors = template.errors(corrected[:, :count])
-    stream = np.stack([*corrected[:, :count], *corrected[:, :count].conj()], axis=1)
-    taps = correlate_stream(stream, errors[:, _REACH : count - _REACH], 2 * _REACH + 1, 1)
-    found = power(taps) > _SIGNIFICANT * mean_power(errors)[:, None, None] / count
-    found[:, _REACH] = False
-    found[:, :, :polarizations] &= echoes
-    if not found.any():
-        return
-    before = corrected.copy()
-    for output, tap, source in np.argwhere(found):
-        neighbours, is_mirrored = before[source % polarizations, tap:], source >= polarizations
-        for target in (corrected,) if is_mirrored else (corrected, turned):
-            _add(target[output, _REACH : length - _REACH], neighbours, taps[output, tap, source], is_mirrored)
+    polarizations, length = lock.corrected.shape
+    count, rows = min(length, _MAX_SYMBOLS), np.arange(polarizations)
+    mirror = np.zeros((polarizations, 2 * MIRROR_REACH + 1), np.complex64)
+    for _ in range(8):
+        head = lock.corrected[:, :count]
+        errors = lock.template.errors(head)
+        stream = np.stack([*head, *head.conj()], axis=1)
+        taps = correlate_stream(stream, errors[:, _REACH:-_REACH], 2 * _REACH + 1, 1)
+        noise = float(mean_power(errors).mean())
+        found = power(taps) > _SIGNIFICANT * noise / count
+        found[:, _REACH] = False
+        found[:, :, :polarizations] &= echoes
+        if not found.any():
+            break
+        before = lock.corrected.copy()
+        for output, tap, source in np.argwhere(found):
+            weight, is_mirrored = taps[output, tap, source], source >= polarizations
+            neighbours = before[source % polarizations, tap:]
+            _add(lock.corrected[output, _REACH:-_REACH], neighbours, weight, is_mirrored)
+            if not is_mirrored:
+                _add(lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False)
+        taps *= found
+        mirror -= taps[rows, _REACH - MIRROR_REACH : _REACH + MIRROR_REACH + 1, polarizations + rows]
+        if power(taps).sum() < 0.05 * polarizations * min(noise, 0.05):
+            break
+        lock.relearn()
+    return mirror
 
 
 @kernel

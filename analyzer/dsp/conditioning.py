@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import fft
 
 from analyzer.capture import RAIL_NAMES
 from analyzer.dsp.arrays import mean_power
@@ -20,16 +21,25 @@ _DARK_RMS_RATIO = 0.02  # of the stronger polarization's
 class Conditioned:
     """Samples of zero mean and unit total power.
 
-    ``inputs`` are the rows of the capture that were kept, and ``live`` of them hold more than a trace of light.
+    Attributes
+    ----------
+    inputs, live
+        The rows of the capture that were kept, and how many of them hold more than a trace of light.
+    matrices
+        What each input's I and Q were multiplied by.
+    clipped_share
+        Of all samples.
     """
 
     samples: Complex
     inputs: list[int]
     live: int
+    matrices: Real
+    clipped_share: float
     warnings: list[str]
 
 
-def condition(samples: Complex, correct_iq: bool, remove_mean: bool = True) -> Conditioned:
+def condition(samples: Complex, correct_iq: bool) -> Conditioned:
     """Normalize, and make I and Q equal and orthogonal (Loewdin's symmetric orthogonalization)."""
     rails = np.require(samples, requirements=["C", "W"]).view(np.float32)
     moments = np.array([_moments(row) for row in rails])
@@ -46,23 +56,36 @@ def condition(samples: Complex, correct_iq: bool, remove_mean: bool = True) -> C
         if k not in inputs
     ]
     result = np.empty((len(inputs), samples.shape[1]), np.complex64)
+    matrices, clipped_share = [], 0.0
     for row, k in zip(result, inputs, strict=True):
         names = RAIL_NAMES[2 * k : 2 * k + 2] if len(rails) == 2 else ("I", "Q")
         _check_pair(names, rms[k], covariances[k])
-        warnings += _clipping(names, rails[k])
+        for name, share in zip(names, _clipped_shares(rails[k]), strict=True):
+            clipped_share += share / (2 * len(inputs))
+            if share:
+                warnings.append(f"clipping on {name}: {100 * share:.2g} % of its samples; widen its range")
         matrix = np.eye(2)
         if correct_iq:
             values, vectors = np.linalg.eigh(
                 [[variances[k, 0], covariances[k]], [covariances[k], variances[k, 1]]]
             )
             matrix = vectors * np.sqrt(values.mean() / values) @ vectors.T
+        matrices.append(matrix)
         _transform(
             rails[k],
-            means[k] * remove_mean,
+            means[k],
             matrix / math.sqrt(variances[inputs].sum()),
             row.view(np.float32),
         )
-    return Conditioned(result, inputs, int(np.sum(rms.max(axis=1) > 0.1 * rms.max())), warnings)
+    live = int(np.sum(rms.max(axis=1) > 0.1 * rms.max()))
+    return Conditioned(result, inputs, live, np.array(matrices), clipped_share, warnings)
+
+
+def from_intermediate_frequency(channel: Real) -> Complex:
+    """One real channel as I and Q at half its sample rate, with a quarter of that rate moved to zero."""
+    size = 4 * fft.next_fast_len(-(-len(channel) // 4), real=True)
+    spectrum = fft.rfft(channel - channel.mean(), size)[:-1]
+    return fft.ifft(fft.ifftshift(spectrum))[None, : len(channel) // 2]
 
 
 def longest_burst(samples: Complex) -> slice | None:
@@ -94,13 +117,13 @@ def _check_pair(names: tuple[str, ...], rms: Real, covariance: float) -> None:
         )
 
 
-def _clipping(names: tuple[str, ...], rails: Real) -> list[str]:
+def _clipped_shares(rails: Real) -> list[float]:
     """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
     pairs = rails.reshape(-1, 2)
     # A glance at every eighth sample spares most records the full count.
     glance = np.ascontiguousarray(pairs[:: 8 if len(pairs) > 100_000 else 1].T)
-    warnings = []
-    for name, values, some in zip(names, pairs.T, glance, strict=True):
+    shares = []
+    for values, some in zip(pairs.T, glance, strict=True):
         clipped = 0
         for extreme in (np.min, np.max):
             if np.count_nonzero(some == extreme(some)) >= max(3, _CLIPPED_SHARE / 2 * len(some)):
@@ -110,11 +133,8 @@ def _clipping(names: tuple[str, ...], rails: Real) -> list[str]:
                     5, _CLIPPED_SHARE * len(values), 1.2 * np.count_nonzero(inner == extreme(inner))
                 ):
                     clipped += int(piled)
-        if clipped:
-            warnings.append(
-                f"clipping on {name}: {100 * clipped / len(values):.2g} % of its samples; widen its range"
-            )
-    return warnings
+        shares.append(clipped / len(values))
+    return shares
 
 
 @kernel

@@ -8,52 +8,14 @@ from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours, outside_gaps
 from analyzer.dsp.equalizer import Equalizer, normalized
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
+from analyzer.dsp.symbols import PHASE_STEP, Symbols
 
-PHASE_STEP = 16
 _SETTLED = 0.006  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
 _NOTCH_SHOWS = 500
-
-
-@dataclass(frozen=True)
-class Symbols:
-    """Recovered symbols, of shape ``(polarizations, n)``, scaled so that ``corrected`` has unit power.
-
-    Attributes
-    ----------
-    shown
-        With the transmitter's faults, which the user may be tuning.
-    corrected
-        Without its bias, IQ imbalance and skew.
-    frequency, phase_rad
-        The carrier that was taken out: in cycles a symbol, and on top of that at every `PHASE_STEP`-th symbol.
-    overfit
-        Noise power that the equalizer hid by being fitted to these same symbols; below zero, what it added
-        by being fitted to only a few of them.
-    gap_share
-        Of the record, left out because the transmitter was dark.
-    """
-
-    shown: Complex
-    corrected: Complex
-    frequency: float
-    phase_rad: Real
-    overfit: float
-    gap_share: float
-    positions: np.ndarray | None = None
-
-    def turned(self, angle_rad: float | Real) -> "Symbols":
-        """By one angle, or by one for each polarization."""
-        angle_rad = np.reshape(angle_rad, (-1, 1))
-        turn = np.exp(1j * angle_rad).astype(np.complex64)
-        return replace(
-            self,
-            shown=self.shown * turn,
-            corrected=self.corrected * turn,
-            phase_rad=self.phase_rad - angle_rad,
-        )
+_SYMBOLS_FOR_NOISE = 1.3e6  # gives the receiver's quadrature to 0.07 degrees
 
 
 @dataclass(frozen=True)
@@ -76,56 +38,36 @@ def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Traini
 
 
 def demodulate(
-    equalizer: Equalizer, known: Training, line: Line, zero_frequency: float
-) -> tuple[Training, Symbols]:
+    equalizer: Equalizer, known: Training, line: Line, zero_frequency: float | None
+) -> tuple[Training, Symbols, Complex]:
     """All of the equalizer's symbols, with the taps fitted again unless the known ones do as well.
 
-    ``zero_frequency`` is where the scope's 0 Hz lies in the equalizer's output, in cycles a symbol.
+    ``zero_frequency`` is where the scope's 0 Hz lies in the equalizer's output, in cycles a symbol. Also returns
+    the equalizer's errors, over as many symbols as measuring the receiver's faults takes.
     """
     count = equalizer.symbol_count
     equalized = equalizer.run(known.taps, count)
-    lock = Lock(equalized, line, known.lock.template)
-    lock.refine()
-    lock.apply(equalized)
+    lock = Lock(equalized, line, known.lock)
+    for _ in range(3 if lock.has_skew else 1):
+        lock.refine()
+        lock.apply(equalized)
     fitted_share = known.errors.shape[1] / count
-    if not (fitted_share < 0.5 and _still_fits(known, lock)):
+    if not (fitted_share < 0.5 and not lock.has_skew and _still_fits(known, lock)):
         known, fitted_share = _fit(equalizer, known.taps, lock), 1.0
-    if lock.template.noise * count < _NOTCH_SHOWS:
+    if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
-    return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True)
+    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 6144))
+    return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True), errors
 
 
-def settle(symbols: Complex, line: Line) -> Symbols:
-    """Carrier recovery alone, for symbols of unit power that need no equalizer."""
+def settle(symbols: Complex, line: Line) -> tuple[Symbols, float]:
+    """Carrier recovery alone, for symbols of unit power that need no equalizer. Also gives the template's noise."""
     lock = Lock(symbols, line)
     for _ in range(3):
         lock.refine()
         lock.apply(symbols)
         lock.relearn()
-    return _finish(lock, line, 0.0, echoes=False)
-
-
-def joined(parts: list[Symbols], lengths: np.ndarray) -> Symbols:
-    """Successive segments of these lengths, each turned by the quarters that keep the carrier continuous."""
-    if len(parts) == 1:
-        return parts[0]
-    frequency = float(np.mean([part.frequency for part in parts]))
-    whole, phases, end_rad, origin_rad = [], [], parts[0].phase_rad[:, 0], 0.0
-    for part, length in zip(parts, lengths, strict=True):
-        part = part.turned(np.pi / 2 * np.rint((part.phase_rad[:, 0] - end_rad) / (np.pi / 2)))
-        ramp_rad = 2 * np.pi * PHASE_STEP * np.arange(part.phase_rad.shape[1]) * (part.frequency - frequency)
-        whole.append(part)
-        phases.append(part.phase_rad + ramp_rad - origin_rad)
-        end_rad = part.phase_rad[:, -1] + 2 * np.pi * part.frequency * length
-        origin_rad += 2 * np.pi * frequency * length
-    return Symbols(
-        np.hstack([part.shown for part in whole]),
-        np.hstack([part.corrected for part in whole]),
-        frequency,
-        np.hstack(phases),
-        float(np.mean([part.overfit for part in parts])),
-        float(np.mean([part.gap_share for part in parts])),
-    )
+    return _finish(lock, line, 0.0, echoes=False), lock.template.noise
 
 
 def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
@@ -144,11 +86,8 @@ def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
         misadjustment = equalizer.freedom(noise) * lock.template.noise / count
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
         is_sharpening = 0.03 < lock.template.noise < 0.95 * before
-        if (
-            equalizer.power_of(step)
-            < max(_SETTLED * noise, misadjustment * (2 if count < 8192 and noise < 0.03 else 0.1))
-            and not is_sharpening
-        ):
+        chance = misadjustment * (2 if count < 8192 and noise < 0.03 else 0.1)
+        if equalizer.power_of(step) < max(_SETTLED * noise, chance) and not is_sharpening:
             break
     return Training(taps, lock, errors, misadjustment)
 
@@ -166,24 +105,16 @@ def _still_fits(known: Training, lock: Lock) -> bool:
 
 
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
-    shown, corrected = lock.turned, lock.corrected
-    shown.view(np.float32)[:] *= lock.scale
-    cancel_neighbours(shown, corrected, lock.template, echoes)
-    gap_share = 0.0
+    traces = lock.traces(cancel_neighbours(lock, echoes))
+    shown, corrected, gap_share, positions = lock.turned, lock.corrected, 0.0, None
     if (kept := outside_gaps(corrected)) is not None:
         shown, corrected = shown.compress(kept, axis=1), corrected.compress(kept, axis=1)
-        gap_share = 1 - float(kept.mean())
+        gap_share, positions = 1 - float(kept.mean()), np.flatnonzero(kept)
     turn_rad = upright(corrected, line.order)
-    factor = (np.exp(1j * turn_rad) / np.sqrt(mean_power(corrected))).astype(np.complex64)[:, None]
-    shown *= factor
+    turn = np.complex64(np.exp(1j * turn_rad))
+    factor = turn / np.sqrt(mean_power(corrected))[:, None]
+    shown *= factor * lock.scale
     corrected *= factor
+    traces = replace(traces, bias=traces.bias * turn, mirror=traces.mirror * turn**2)
     phase_rad = lock.phase_rad[:, ::PHASE_STEP].astype(float) - turn_rad
-    return Symbols(
-        shown,
-        corrected,
-        lock.frequency,
-        phase_rad,
-        overfit,
-        gap_share,
-        None if kept is None else np.flatnonzero(kept),
-    )
+    return Symbols(shown, corrected, lock.frequency, phase_rad, overfit, traces, gap_share, positions)

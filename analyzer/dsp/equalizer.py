@@ -13,17 +13,18 @@ from analyzer.dsp.arrays import mean_power, slope
 from analyzer.dsp.kernel import Complex, Real, kernel
 
 TAPS = 24
+#: In symbol rates: the middle of the band, where nothing folds over.
+RESPONSE_FREQUENCIES = np.arange(-12, 13) / 32
 _SAMPLE_WINDOWS = 1536
 
 
 class Equalizer:
-    """Over ``stream``, of shape ``(2 * symbols, inputs)``. Taps have shape ``(outputs, TAPS, inputs)``."""
+    """Over ``stream``, of shape ``(stride * symbols, inputs)``. Taps have shape ``(outputs, length, inputs)``."""
 
-    def __init__(self, stream: Complex) -> None:
-        self.stream = stream
+    def __init__(self, stream: Complex, length: int = TAPS, stride: int = 2) -> None:
+        self.stream, self.length, self.stride = stream, length, stride
         self.inputs = stream.shape[1]
-        width = TAPS * self.inputs
-        windows = sliding_window_view(stream.ravel(), width)[:: 2 * self.inputs]
+        windows = sliding_window_view(stream.ravel(), length * self.inputs)[:: stride * self.inputs]
         # Uneven steps, since even ones may keep meeting the same few symbols of a repeating pattern.
         sample = windows[(np.arange(_SAMPLE_WINDOWS) ** 1.5 * 0.618034 % 1 * len(windows)).astype(int)]
         self.covariance = (sample.conj().T @ sample).astype(complex) / len(sample)
@@ -31,7 +32,7 @@ class Equalizer:
 
     @property
     def symbol_count(self) -> int:
-        return (len(self.stream) - TAPS) // 2 + 1
+        return (len(self.stream) - self.length) // self.stride + 1
 
     def over(self, stream: Complex) -> "Equalizer":
         """The same equalizer on another stretch of the same signal."""
@@ -39,44 +40,53 @@ class Equalizer:
         other.stream = stream
         return other
 
+    def part(self, first_symbol: int, end_symbol: int) -> "Equalizer":
+        return self.over(
+            self.stream[self.stride * first_symbol : self.stride * (end_symbol - 1) + self.length]
+        )
+
     def shortened(self) -> "Equalizer":
-        """One whose steps move only the taps within a symbol and a half of the middle."""
+        """One whose steps move only the middle seven taps."""
         other = copy.copy(self)
-        middle = slice((TAPS // 2 - 3) * self.inputs, (TAPS // 2 + 4) * self.inputs)
+        middle = slice((self.length // 2 - 3) * self.inputs, (self.length // 2 + 4) * self.inputs)
         other._strengths, modes = np.linalg.eigh(self.covariance[middle, middle])
         other._modes = np.zeros((len(self.covariance), len(modes)), complex)
         other._modes[middle] = modes
         return other
 
     def run(self, taps: Complex, count: int) -> Complex:
-        return filter_stream(self.stream, taps, 2, min(count, self.symbol_count))
+        return filter_stream(self.stream, taps, self.stride, min(count, self.symbol_count))
 
     def step(self, error: Complex, noise: float) -> Complex:
         """The change of taps that best adds ``error`` to the outputs.
 
         Modes far under the ``noise``, as a share of the output's power, are left alone.
         """
-        gradient = correlate_stream(self.stream, error, TAPS, 2).reshape(len(error), -1)
+        gradient = correlate_stream(self.stream, error, self.length, self.stride).reshape(len(error), -1)
         change = gradient @ self._modes.conj() / (self._strengths + self._ridge(noise)) @ self._modes.T
-        return change.reshape(len(error), TAPS, self.inputs).astype(np.complex64)
+        return change.reshape(len(error), self.length, self.inputs).astype(np.complex64)
 
     def power_of(self, taps: Complex) -> float:
         """The mean power of the outputs that ``taps`` give."""
         flat = taps.reshape(len(taps), -1)
         return float(np.vecdot(flat, flat @ self.covariance.T).real.mean())
 
-    def dispersion(self, taps: Complex) -> float:
-        """What is left in the stream, as a delay in symbols for one symbol rate more.
+    def response(self, taps: Complex) -> np.ndarray:
+        """By output, `RESPONSE_FREQUENCIES` and input.
 
         The taps are loose wherever the stream holds only noise, so only their part in its strong modes counts.
         """
-        size, half_band = 64, 12
         modes = self._modes[:, self._strengths > 0.05 * self._strengths[-1]]
         firm = (taps.reshape(len(taps), -1) @ modes.conj() @ modes.T).reshape(taps.shape)
-        response = np.fft.fft(firm.conj(), size, axis=1)[:, np.arange(-half_band, half_band + 1)]
+        times = (np.arange(self.length) - self.length // 2) / self.stride
+        return np.exp(2j * np.pi * RESPONSE_FREQUENCIES[:, None] * times) @ firm
+
+    def dispersion(self, taps: Complex) -> float:
+        """What is left in the stream, as a delay in symbols for one symbol rate more."""
+        response, step = self.response(taps), RESPONSE_FREQUENCIES[1] - RESPONSE_FREQUENCIES[0]
         turn = np.vecdot(response[:, :-1], response[:, 1:])
-        delay = -np.angle(turn * turn.sum(axis=1, keepdims=True).conj()).mean(axis=0) * size / (4 * np.pi)
-        return slope(np.arange(len(delay)) * 2 / size, delay)
+        advance = np.angle(turn * turn.sum(axis=1, keepdims=True).conj()).mean(axis=0) / (2 * np.pi * step)
+        return slope(RESPONSE_FREQUENCIES[1:], advance)
 
     def freedom(self, noise: float) -> float:
         """How many complex values `step` fits for each output."""

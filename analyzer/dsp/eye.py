@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.dsp.arrays import mean_power, phasor
-from analyzer.dsp.demodulation import PHASE_STEP, Symbols
 from analyzer.dsp.equalizer import TAPS, filter_stream
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.symbols import PHASE_STEP, Symbols
 
 EYE_SYMBOLS = 400
 EYE_STEPS = 8

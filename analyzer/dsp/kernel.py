@@ -9,8 +9,8 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-Complex = NDArray[np.complexfloating[Any, Any]]  # single precision throughout
-Real = NDArray[np.floating[Any]]
+Complex = NDArray[Any]  # complex64
+Real = NDArray[Any]  # of floats
 Scalar = float | np.float32
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

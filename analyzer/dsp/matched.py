@@ -12,12 +12,16 @@ from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.spectrum import Band
 
 _PULSE_SYMBOLS = 64
+# A square root would match exactly, but lets through the noise that the floor's estimate misses.
+_MATCH_EXPONENT = 0.75
 _PARTS = 32  # margins are whole parts of a block, so they are whole samples at both rates
 _BATCH_SAMPLES = 1 << 15  # stays in the processor's cache
 
 
 class MatchedFilter:
     """Centres the signal, undoes its dispersion and matches its pulse.
+
+    ``conditioning`` is what each input's I and Q have been multiplied by.
 
     Attributes
     ----------
@@ -27,11 +31,14 @@ class MatchedFilter:
         Of the output, in symbols a sample.
     settling_symbols
         Spoiled at either end of the record.
+    pulse_offsets, pulse_power
+        From -1 to 1 symbol rate: the pulse's power against that of the frequencies that fold onto it.
     """
 
-    def __init__(self, band: Band, clock: Clock) -> None:
-        centre = band.centre
+    def __init__(self, band: Band, clock: Clock, conditioning: Real) -> None:
+        centre, self._conditioning = band.centre, conditioning
         offsets, gain = _pulse_match(band, clock.rate)
+        self.pulse_offsets, self.pulse_power = offsets / clock.rate, gain ** (1 / _MATCH_EXPONENT)
         edge = float(np.abs(offsets[gain > 0.03]).max())
         spread = abs(clock.dispersion) * edge
         self.settling_symbols = math.ceil(spread * clock.rate) + 20
@@ -54,10 +61,20 @@ class MatchedFilter:
         response = np.interp(relative, offsets, gain) * turns(0.5 * clock.dispersion * relative**2 - lead)
         self._response = (response * self._out_size / self._size).astype(np.complex64)
 
-    def apply(self, samples: Complex, skew_samples: Real) -> Complex:
-        """Filter, with each input's Q moved earlier than its I by its skew."""
-        turn = phasor(np.pi * self._frequency * skew_samples[:, None])
-        return self._run(samples, turn.real * self._response, -1j * turn.imag * self._response)
+    def apply(self, samples: Complex, correction: Real) -> Complex:
+        """Filter, with the correction of each input's IQ faults that `analyzer.dsp.image` defines."""
+        late = phasor(np.pi * self._frequency * correction[:, :1])
+        # Skew arose last, so it is undone first, on I and Q as they were before their conditioning.
+        to_field = ([1, 1j] @ self.matrices(correction)).astype(np.complex64)
+        from_field = (np.linalg.inv(self._conditioning) @ [[0.5, 0.5], [-0.5j, 0.5j]]).astype(np.complex64)
+        i, q = to_field[:, :1] * late.conj() * self._response, to_field[:, 1:] * late * self._response
+        direct, mirrored = (i * from_field[:, 0, k, None] + q * from_field[:, 1, k, None] for k in (0, 1))
+        return self._run(samples, direct, mirrored)
+
+    def matrices(self, correction: Real) -> Real:
+        """What each input's I and Q are multiplied by in all, once their skew is undone."""
+        _, real, imag = correction.T
+        return np.moveaxis(np.array([[1 + real, imag], [imag, 1 - real]]), 2, 0) @ self._conditioning
 
     def input_count(self, output_count: float) -> int:
         """The samples that the first outputs depend on."""
@@ -65,11 +82,9 @@ class MatchedFilter:
             math.ceil(output_count * self._size / self._out_size) + self._size // _PARTS * self._margin_parts
         )
 
-    def skew_derivative(self, samples: Complex) -> Complex:
-        """How `apply`'s output changes with the skew."""
-        mirrored = np.tile(-1j * np.pi * self._frequency * self._response, (len(samples), 1)).astype(
-            np.complex64
-        )
+    def mirrored(self, samples: Complex) -> Complex:
+        """Filter the samples' conjugate."""
+        mirrored = np.tile(self._response, (len(samples), 1))
         return self._run(samples, np.zeros_like(mirrored), mirrored)
 
     def _run(self, samples: Complex, direct: Complex, mirrored: Complex) -> Complex:
@@ -119,8 +134,9 @@ def _pulse_match(band: Band, rate: float) -> tuple[Real, Real]:
     """
     steps = 256
     offsets = np.arange(-steps, steps) / steps
-    # A square root would match exactly, but lets through the noise that the floor's estimate misses.
-    gain = np.maximum(band.density_at(band.centre + offsets * rate) - band.floor, 0) ** 0.75 + 1e-20
+    gain = (
+        np.maximum(band.density_at(band.centre + offsets * rate) - band.floor, 0) ** _MATCH_EXPONENT + 1e-20
+    )
     # Beyond the band's shoulders, whatever rises again is a neighbour or a spur.
     shoulder = int(0.58 * steps)
     gain[-shoulder:] = np.minimum.accumulate(gain[-shoulder:])

@@ -3,25 +3,26 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from analyzer.dsp.acquisition import TRAINING_SYMBOLS
+from analyzer.dsp.acquisition import TRAINING_SYMBOLS, Acquisition, Wanted, acquire
 from analyzer.dsp.arrays import mean_power
-from analyzer.dsp.carrier import find_line
+from analyzer.dsp.carrier import Line, find_line, symmetry_of
 from analyzer.dsp.clock import MIN_SAMPLES_PER_SYMBOL, dispersion_per_ps_nm
-from analyzer.dsp.conditioning import condition, longest_burst
-from analyzer.dsp.demodulation import Symbols, demodulate, joined, settle
-from analyzer.dsp.equalizer import TAPS
+from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
+from analyzer.dsp.demodulation import Training, demodulate, settle
+from analyzer.dsp.equalizer import Equalizer
 from analyzer.dsp.eye import EyeSource
+from analyzer.dsp.image import fit_correction, next_step
 from analyzer.dsp.interpolation import interpolate
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex
+from analyzer.dsp.reception import FrontEnd, Reception
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.skew import fit_skew
-from analyzer.dsp.spectrum import Band, find_band
+from analyzer.dsp.spectrum import find_band
+from analyzer.dsp.symbols import joined
 from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
@@ -30,52 +31,22 @@ MIN_SYMBOLS = 500
 _LEAST_SPREAD = 0.04  # symbols between the band's edges; less dispersion cannot be told from none
 _SEGMENT_SYMBOLS = 1 << 16
 _CLEAN = 0.02
+_CLEARLY_BETTER = 0.7
 _ECHO_POWER = 0.1
-
-
-@dataclass
-class Reception:
-    """What the receiver found. Where a stage refused, the fields after it stay empty.
-
-    Attributes
-    ----------
-    skew_ps
-        Of each input's Q after its I, as corrected.
-    stages
-        A short run of the signal after each stage, at one sample a symbol, by the stage's name.
-    taps
-        The equalizer's, by output, half symbol and input.
-    noise
-        A rough one that needs no format, for comparing attempts.
-    """
-
-    refusal: Refusal | None = None
-    warnings: list[str] = field(default_factory=list)
-    live_inputs: int | None = None
-    band: Band | None = None
-    symbol_rate_hz: float | None = None
-    cd_ps_nm: float | None = None
-    frequency_offset_hz: float | None = None
-    polarizations: int | None = None
-    skew_ps: Real | None = None
-    taps: Complex | None = None
-    stages: dict[str, Complex] = field(default_factory=dict)
-    noise: float = math.inf
-    symbols: Symbols | None = None
-    eye_source: EyeSource | None = None
-
-    @cached_property
-    def eye(self) -> Complex | None:
-        """By polarization, symbol and eighth of a symbol; the decision instant is at index 4."""
-        if self.eye_source is None or self.symbols is None:
-            return None
-        return self.eye_source.eye(self.symbols)
+_SYMBOL_TAPS = 32
 
 
 def receive(
     samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None = None
 ) -> Reception:
     """Recover a waveform's symbols. ``last``, a lock on the capture before, shortens the searches."""
+    if (
+        len(samples) == 1
+        and not samples[0, :64].imag.any()
+        and not samples.imag.any()
+        and samples.real.std() > 0
+    ):
+        return _receive_real(samples, sample_rate_hz, settings, last)
     if settings.symbol_rate_hz is not None:
         oversampling = sample_rate_hz / settings.symbol_rate_hz
         if not MIN_SAMPLES_PER_SYMBOL <= oversampling <= 200:
@@ -86,7 +57,7 @@ def receive(
     found = _attempt(samples, sample_rate_hz, settings, last)
     if found.band is not None and found.band.looks_mirrored and found.noise > _CLEAN:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
-        if other.noise < 0.7 * found.noise:
+        if other.noise < _CLEARLY_BETTER * found.noise:
             other.warnings.append(
                 "I and Q are swapped, or one is inverted, on one polarization: this was undone"
             )
@@ -94,23 +65,64 @@ def receive(
     return found
 
 
-def receive_symbols(symbols: Complex, settings: Settings) -> Reception:
-    """Turn upright and clean what is already at one sample a symbol."""
+def receive_symbols(symbols: Complex, settings: Settings, may_equalize: bool = True) -> Reception:
+    """Turn upright and clean what is already at one sample a symbol, and equalize it if that clearly helps."""
     found = Reception(symbol_rate_hz=settings.symbol_rate_hz)
     with _noting_refusal(found):
-        rows = condition(symbols, correct_iq=False, remove_mean=False).samples
-        rows /= np.sqrt(mean_power(rows))[:, None]
-        if np.abs(rows.mean(axis=1)).max() > 0.9:
-            raise Refusal("no_signal", "input", "one cluster only, as from an unmodulated carrier")
+        rows = _unit_symbols(symbols)
         found.stages["equalized"], found.polarizations = rows, settings.polarizations or len(rows)
-        if _echo_power(rows) > _ECHO_POWER:
-            reason = "neighbouring symbols overlap: they need equalizing, or there is more than one sample a symbol"
-            raise Refusal("no_lock", "equalizer", reason)
-        line = find_line(rows)
-        bounds = _segment_bounds(rows.shape[1])
-        parts = [settle(rows[:, low:high].copy(), line) for low, high in pairwise(bounds)]
-        found.symbols = joined(parts, np.diff(bounds))
+        wanted, echo_power = replace(_wanted(settings), polarizations=len(rows)), _echo_power(rows)
+        with _noting_refusal(found):
+            if echo_power > _ECHO_POWER:
+                reason = (
+                    "neighbouring symbols overlap: there is more than one sample a symbol, or too much ISI"
+                )
+                raise Refusal("no_lock", "equalizer", reason)
+            line, bounds = find_line(rows, wanted.symmetry), _segment_bounds(rows.shape[1])
+            parts, noises = zip(
+                *(settle(rows[:, low:high].copy(), line) for low, high in pairwise(bounds)), strict=True
+            )
+            found.symbols, found.noise = joined(list(parts), bounds, line.order), noises[0]
+        if (
+            may_equalize
+            and rows.shape[1] >= 1000
+            and (found.noise > _CLEAN or echo_power > 0.2 * found.noise)
+        ):
+            other = replace(found, refusal=None, stages={}, noise=math.inf)
+            with _noting_refusal(other):
+                equalizer = Equalizer(np.ascontiguousarray(rows.T), _SYMBOL_TAPS, stride=1)
+                line, known = _locked(other, acquire(equalizer, wanted))
+                if known.lock.template.noise < found.noise:
+                    _demodulate_all(other, equalizer, line, known, None)
+            if other.noise < _CLEARLY_BETTER * min(found.noise, 1):
+                return replace(other, warnings=["the symbols overlapped, and were equalized first"])
     return found
+
+
+def _receive_real(
+    samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
+) -> Reception:
+    """One real channel, with the signal on an intermediate frequency."""
+    shift_hz, given_hz = sample_rate_hz / 4, settings.frequency_offset_hz
+    settings = replace(
+        settings, iq_correction=False, frequency_offset_hz=given_hz and abs(given_hz) - shift_hz
+    )
+    found = receive(from_intermediate_frequency(samples[0].real), sample_rate_hz / 2, settings, last)
+    if found.frequency_offset_hz is not None:
+        found.frequency_offset_hz += shift_hz
+    if found.refusal is not None:
+        found.live_inputs = None
+        found.refusal.reason += "; with I alone, or Q dead, the signal must lie on an intermediate frequency"
+    return found
+
+
+def _unit_symbols(symbols: Complex) -> Complex:
+    peaks = np.abs(symbols.view(np.float32)).max(axis=1, keepdims=True)
+    rows = (symbols / np.maximum(peaks, 1e-37))[peaks[:, 0] >= 0.02 * peaks.max()]
+    rows /= np.sqrt(mean_power(rows) + np.float32(1e-30))[:, None]
+    if not peaks.any() or np.abs(rows.mean(axis=1)).max() > 0.9:
+        raise Refusal("no_signal", "input", "one cluster only, as from an unmodulated carrier or no light")
+    return rows
 
 
 def _echo_power(rows: Complex) -> float:
@@ -128,85 +140,120 @@ def _noting_refusal(found: Reception) -> Iterator[None]:
         found.refusal = Refusal(refusal.status, refusal.stage, refusal.reason)  # one that holds no frames
 
 
+def _wanted(settings: Settings) -> Wanted:
+    return Wanted(settings.polarizations, None if settings.points is None else symmetry_of(settings.points))
+
+
 def _attempt(
     samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
 ) -> Reception:
     found = Reception()
     with _noting_refusal(found):
         conditioned = condition(samples, settings.iq_correction)
-        samples, found.warnings, found.live_inputs = (
-            conditioned.samples,
-            conditioned.warnings,
-            conditioned.live,
-        )
-        if (lit := longest_burst(samples)) is not None:
+        found.warnings, found.live_inputs = conditioned.warnings, conditioned.live
+        found.clipped_share = conditioned.clipped_share
+        if (lit := longest_burst(conditioned.samples)) is not None:
             found.warnings.append(
                 f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed"
             )
-            samples = samples[:, lit].copy()
-        found.band = band = find_band(samples)
+            conditioned = replace(conditioned, samples=conditioned.samples[:, lit].copy())
+        found.band = band = find_band(conditioned.samples)
         if settings.frequency_offset_hz is not None:
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
         previous = (last.symbol_rate_hz, last.band) if last and last.symbol_rate_hz and last.band else None
-        clock = choose_clock(samples, band, sample_rate_hz, settings, previous)
-        found.skew_ps, find_skew = _known_skew(settings, conditioned.inputs, last)
-        tuning = tune(samples, band, clock, found.skew_ps * 1e-12 * sample_rate_hz, settings.polarizations)
-        _recover(found, samples, sample_rate_hz, tuning, find_skew)
-        assert found.taps is not None
-        spread = tuning.spread_symbols(found.taps)
-        per_ps_nm = dispersion_per_ps_nm(tuning.rate * sample_rate_hz, settings.wavelength_nm)
-        found.cd_ps_nm = spread / per_ps_nm if abs(spread) > _LEAST_SPREAD else 0.0
+        clock = choose_clock(conditioned.samples, band, sample_rate_hz, settings, previous)
+
+        found.correction = np.zeros((len(conditioned.inputs), 3))
+        is_tracking = last is not None and np.shape(last.correction) == found.correction.shape  # type: ignore[arg-type]
+        if settings.skew_ps is not None:
+            found.correction[:, 0] = (
+                np.resize(settings.skew_ps, 2)[conditioned.inputs] * 1e-12 * sample_rate_hz
+            )
+        elif last is not None and is_tracking:
+            found.correction[:] = last.correction
+        tuning = tune(conditioned, band, clock, found.correction, _wanted(settings))
+        may_fit = settings.iq_correction and settings.skew_ps is None
+        has_changed = _recover(
+            found, conditioned, sample_rate_hz, tuning, may_fit and not is_tracking, settings
+        )
+        if may_fit and is_tracking and has_changed:
+            return _attempt(samples, sample_rate_hz, settings, replace(found, correction=None))
     return found
 
 
 def _recover(
-    found: Reception, samples: Complex, sample_rate_hz: float, tuning: Tuning, find_skew: bool
-) -> None:
-    """From the first lock to all the record's symbols."""
-    equalizer, acquired, matched, filtered = (
+    found: Reception,
+    conditioned: Conditioned,
+    sample_rate_hz: float,
+    tuning: Tuning,
+    fits: bool,
+    settings: Settings,
+) -> bool:
+    """From the first lock to all the record's symbols. Returns whether the IQ faults' correction is far off."""
+    samples, equalizer, matched, filtered = (
+        conditioned.samples,
         tuning.equalizer,
-        tuning.acquired,
         tuning.matched,
         tuning.filtered,
     )
-    positions = tuning.timing.positions
+    positions, rate_hz = tuning.timing.positions, float(tuning.rate * sample_rate_hz)
     found.stages["retimed"] = equalizer.stream[: 2 * TRAINING_SYMBOLS : 2].T.copy()
     # Only an equalizer that locks proves the rate, since OFDM and other signals have clocks too.
+    if tuning.acquired.equalized is not None:
+        found.symbol_rate_hz = rate_hz
+    line, known = _locked(found, tuning.acquired)
+    assert found.correction is not None
+    if fits:
+        correction, known = fit_correction(samples, tuning, line, known, found.correction)
+        if (correction != found.correction).any():
+            found.correction, filtered = correction, matched.apply(samples, correction)
+            equalizer = equalizer.over(interpolate(filtered, positions))
+    taps, errors = _demodulate_all(found, equalizer, line, known, -matched.centre / tuning.rate)
+
+    assert found.symbols is not None
+    found.taps, found.response = taps, equalizer.response(taps)
+    found.eye_source = EyeSource.cut_from(filtered, positions, taps)
+    found.pulse, found.spread_symbols = (
+        (matched.pulse_offsets, matched.pulse_power),
+        tuning.spread_symbols(taps),
+    )
+    found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
+    is_dispersed = abs(found.spread_symbols) > _LEAST_SPREAD
+    found.cd_ps_nm = (
+        found.spread_symbols / dispersion_per_ps_nm(rate_hz, settings.wavelength_nm) if is_dispersed else 0.0
+    )
+    if not settings.iq_correction:
+        return False
+    step = next_step(samples, tuning, taps, errors)
+    best, sample_ps = found.correction + step.change, 1e12 / sample_rate_hz
+    found.front_end = FrontEnd(matched.matrices(best), best[:, 0] * sample_ps, step.scatter[:, 0] * sample_ps)
+    change = step.worthwhile()
+    found.correction = found.correction + change
+    return bool(np.square(change * [tuning.rate, 1, 1]).sum(axis=1).max() > 0.01 * min(found.noise, 0.1))
+
+
+def _locked(found: Reception, acquired: Acquisition) -> tuple[Line, Training]:
     if acquired.equalized is not None:
-        found.stages["equalized"], found.polarizations = acquired.equalized, len(acquired.equalized)
-        found.symbol_rate_hz = tuning.rate * sample_rate_hz
+        found.stages["equalized"] = acquired.equalized
+        found.polarizations = found.polarizations or len(acquired.equalized)
     if acquired.refusal is not None:
         raise acquired.refusal
-    line, known = acquired.line, acquired.training
-    assert line is not None and known is not None and found.skew_ps is not None
-    if find_skew:
-        before = found.skew_ps * 1e-12 * sample_rate_hz
-        skew, known = fit_skew(samples, tuning, line, known, before)
-        if (skew != before).any():
-            found.skew_ps, filtered = skew / sample_rate_hz * 1e12, matched.apply(samples, skew)
-            equalizer = equalizer.over(interpolate(filtered, positions))
+    assert acquired.line is not None and acquired.training is not None
+    return acquired.line, acquired.training
 
-    # A long record is fitted a segment at a time, which follows a drifting polarization.
-    parts = []
-    bounds = _segment_bounds(equalizer.symbol_count)
+
+def _demodulate_all(
+    found: Reception, equalizer: Equalizer, line: Line, known: Training, zero_frequency: float | None
+) -> tuple[Complex, Complex]:
+    """A segment at a time, which follows a drifting polarization. Returns the first's taps and errors."""
+    parts, bounds = [], _segment_bounds(equalizer.symbol_count)
     for low, high in pairwise(bounds):
-        segment = equalizer.over(equalizer.stream[2 * low : 2 * high + TAPS - 2])
-        known, part = demodulate(segment, known, line, -matched.centre / tuning.rate)
+        known, part, errors = demodulate(equalizer.part(low, high), known, line, zero_frequency)
         parts.append(part)
         if low == 0:
-            found.taps, found.noise = known.taps, known.lock.template.noise
-            found.eye_source = EyeSource.cut_from(filtered, positions, known.taps)
-    found.symbols = joined(parts, np.diff(bounds))
-    found.frequency_offset_hz = (matched.centre + found.symbols.frequency * tuning.rate) * sample_rate_hz
-
-
-def _known_skew(settings: Settings, inputs: list[int], last: Reception | None) -> tuple[Real, bool]:
-    """Each input's skew to start from, and whether to look for more."""
-    if settings.skew_ps is not None:
-        return np.resize(np.array(settings.skew_ps, float), 2)[inputs], False
-    if last is not None and last.skew_ps is not None and len(last.skew_ps) == len(inputs):
-        return last.skew_ps, settings.iq_correction
-    return np.zeros(len(inputs)), settings.iq_correction
+            first, found.noise = (known.taps, errors), float(mean_power(errors).mean())
+    found.symbols = joined(parts, bounds, line.order)
+    return first
 
 
 def _segment_bounds(symbol_count: int) -> np.ndarray:

@@ -6,14 +6,17 @@ to its lowest kurtosis. This is the constant-modulus criterion, and it needs nei
 
 import numpy as np
 
-from analyzer.dsp.arrays import mean_power, power
-from analyzer.dsp.equalizer import TAPS, Equalizer, correlate_stream, normalized
+from analyzer.dsp.arrays import mean_power, power, tone
+from analyzer.dsp.carrier import square_line
+from analyzer.dsp.equalizer import Equalizer, correlate_stream, normalized
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.refusal import Refusal
 
-_LOCKED_KURTOSIS = -0.2  # noise has 0, 64QAM -0.62 and PSK -1
+_BLOCK = 64
+_OBLONG_HINT = 0.06
 _FAINT_SHARE = 0.08
 _NOISE_SHARE = 0.6
+_GAUSSIAN = "the equalizer's output stays Gaussian: the signal is too noisy, distorted or shaped, or is OFDM-like"
 
 
 def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_rad: float) -> Complex:
@@ -23,18 +26,20 @@ def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_r
     """
     if polarizations == 2 and equalizer.inputs == 1:
         raise Refusal("no_lock", "equalizer", "two polarizations were given, and the capture has one input")
-    inputs = equalizer.inputs
-    middle = slice(TAPS // 2 * inputs, (TAPS // 2 + 1) * inputs)
-    directions = np.linalg.eigh(equalizer.covariance[middle, middle])[1]
-    start = np.zeros((1, TAPS, inputs), np.complex64)
-    start[0, TAPS // 2] = np.cos(turn_rad) * directions[:, -1] + np.sin(turn_rad) * directions[:, 0]
-    first, first_output, locked = _converge(equalizer, start, count)
+    inputs, centre = equalizer.inputs, equalizer.length // 2
+    count = min(count, equalizer.symbol_count) // _BLOCK * _BLOCK
+    middle = slice(centre * inputs, (centre + 1) * inputs)
+    strengths, directions = np.linalg.eigh(equalizer.covariance[middle, middle])
+    x, y = equalizer.stream[centre :: equalizer.stride][:2048].T[[0, -1]]
+    products = np.stack([x * x, y * y, np.float32(2**0.5) * x * y][: 2 * inputs - 1])
+    frequency, strength = square_line(products)
+    spin = tone(frequency, count) if strength > _OBLONG_HINT * np.sum(strengths**2) else None
+
+    start = np.zeros((1, equalizer.length, inputs), np.complex64)
+    start[0, centre] = np.cos(turn_rad) * directions[:, -1] + np.sin(turn_rad) * directions[:, 0]
+    first, first_output, locked = _converge(equalizer, start, count, spin)
     if not locked:
-        raise Refusal(
-            "no_lock",
-            "equalizer",
-            "the equalizer's output stays Gaussian: the signal is too noisy or distorted, or is OFDM-like",
-        )
+        raise Refusal("no_lock", "equalizer", _GAUSSIAN)
     if inputs == 1 or polarizations == 1:
         return first
 
@@ -42,40 +47,46 @@ def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_r
     start = np.roll(first[:, ::-1, ::-1].conj(), 1, axis=1) * np.array([-1, 1], np.float32)
     complement = equalizer.run(start, count)
     share = float(mean_power(complement)[0])
-    is_noise = np.mean(np.square(power(complement))) / (share**2 + 1e-30) - 2 > _LOCKED_KURTOSIS / 2
+    is_noise = np.mean(np.square(power(complement))) / (share**2 + 1e-30) - 2 > -0.1 and spin is None
     if share > (_NOISE_SHARE if is_noise else _FAINT_SHARE):
-        second, second_output, locked = _converge(equalizer, start, count)
-        if locked and not _same_source(first_output, second_output):
+        second, second_output, locked = _converge(equalizer, start, count, spin)
+        if locked and not _same_source(first_output, second_output, centre):
             return np.concatenate([first, second])
     if share < _NOISE_SHARE and polarizations is None:
         return first
-    raise Refusal(
-        "no_lock",
-        "equalizer",
-        "only one of two polarizations locks: check the channel mapping, the wiring of I and Q, and the OSNR",
+    reason = (
+        "only one of two polarizations locks: check the channel mapping, the wiring of I and Q, and the OSNR"
     )
+    is_marginal = np.mean(np.square(power(first_output))) > 1.8
+    raise Refusal("no_lock", "equalizer", _GAUSSIAN if is_marginal else reason)
 
 
-def _converge(equalizer: Equalizer, taps: Complex, count: int) -> tuple[Complex, Complex, bool]:
+def _converge(
+    equalizer: Equalizer, taps: Complex, count: int, spin: Complex | None
+) -> tuple[Complex, Complex, bool]:
+    """``spin`` is the line in an oblong constellation's square.
+
+    Two BPSK signals in quadrature have a constant amplitude too, so the kurtosis must then count that line.
+    """
     previous = 1.0
-    for _ in range(40):
+    for left in range(40, -1, -1):
         taps, output = normalized(taps, equalizer.run(taps, count))
         squared = power(output)
-        kurtosis = float(np.mean(np.square(squared))) - 2
+        kurtosis, mirrored = float(np.mean(np.square(squared))) - 2, 0
+        if spin is not None:
+            square = (np.square(output[0]) * spin.conj()).reshape(-1, _BLOCK).mean(axis=1)
+            kurtosis -= float(power(square).mean())
+            mirrored = np.repeat(square, _BLOCK) * spin * output.conj()
         # Near a saddle, where two sources are mixed evenly, progress is slow before it is fast.
-        if abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004):
+        if not left or abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004):
             break
         previous = kurtosis
-        error = output * ((kurtosis + 2 - squared) / np.float32(max(-kurtosis, 0.3)))
+        error = (output * (kurtosis + 2 - squared) + mirrored) / np.float32(max(-kurtosis, 0.3))
         taps = taps + equalizer.step(error, noise=0.05)
-    else:
-        taps, output = normalized(taps, equalizer.run(taps, count))
-    # Fitting the taps lowers even the kurtosis of noise.
-    chance = 6 * np.sqrt(equalizer.freedom(0.05) / output.shape[1]) / 4
-    return taps, output, kurtosis < min(_LOCKED_KURTOSIS, -2 * chance)
+    # Noise has a kurtosis of 0, 64QAM -0.62 and PSK -1; but fitting the taps lowers even that of noise.
+    return taps, output, kurtosis < -3 * np.sqrt(equalizer.freedom(0.05) / count) - 0.03
 
 
-def _same_source(first: Complex, second: Complex) -> bool:
-    reach = TAPS // 2
+def _same_source(first: Complex, second: Complex, reach: int) -> bool:
     correlation = correlate_stream(first.T, second[:, reach:-reach], 2 * reach + 1, 1)
     return bool(power(correlation).sum() > 0.08 + 4 * reach / first.shape[1])

@@ -2,7 +2,7 @@
 
 The gradient of the log of their density points from each symbol toward its cluster. It is the best error
 signal there is for the equalizer and the carrier, whatever the format, and it follows compressed or skewed
-clusters too. The only assumption is that a quarter turn leaves the constellation as it was.
+clusters too. The only assumption is that a quarter or half turn leaves the constellation as it was.
 """
 
 from dataclasses import dataclass, replace
@@ -48,26 +48,27 @@ class Template:
         return result
 
 
-def learn(symbols: Complex, previous: Template | None = None) -> Template:
+def learn(symbols: Complex, fold: int, previous: Template | None = None) -> Template:
     """The density's blur is the one whose pull, learned on half the symbols, best fits the other half."""
     sample = symbols[:, : _MAX_SYMBOLS // len(symbols)]
-    halves = [_folded(density(sample[:, parity::2], _SIZE, _EXTENT)) for parity in (0, 1)]
+    halves = [_folded(density(sample[:, parity::2], _SIZE, _EXTENT), fold) for parity in (0, 1)]
 
     @cache
     def noise(at: int) -> float:
-        return _template(halves[0], halves[1], _BLURS[at]).noise
+        return _template(halves[0], halves[1], _BLURS[at], fold).noise
 
     at = 2 if previous is None else _BLURS.index(previous.blur)
     for step in (-1, 1) if previous is None else (-1,):  # clusters only get tighter
         while 0 <= at + step < len(_BLURS) and noise(at + step) < noise(at) * (1.0001 if step > 0 else 0.99):
             at += step
     whole = halves[0] + halves[1]
-    return replace(_template(whole, whole, _BLURS[at]), noise=noise(at))
+    return replace(_template(whole, whole, _BLURS[at], fold), noise=noise(at))
 
 
-def _folded(counts: Real) -> Real:
-    counts = counts + counts[::-1, ::-1]
-    return counts + np.rot90(counts)
+def _folded(counts: Real, fold: int) -> Real:
+    if fold >= 2:
+        counts = counts + counts[::-1, ::-1]
+    return counts + np.rot90(counts) if fold == 4 else counts
 
 
 @cache
@@ -78,12 +79,15 @@ def _gaussians(blur: float) -> tuple[Real, Real]:
     return bell.astype(np.float32), (-distance / blur**2 * bell).astype(np.float32)
 
 
-def _template(counts: Real, held_out: Real, blur: float) -> Template:
+def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     bell, slope = _gaussians(blur)
     across = counts @ bell
-    pull = np.empty((_SIZE, _SIZE), np.complex64)
     # One symbol's worth of floor keeps stray symbols from making clusters of their own.
-    gain, stiffness, pull_power = _pull(slope @ across / (bell @ across + 1), held_out, pull)
+    blurred = bell @ across + 1
+    along_q = slope @ across / blurred
+    along_i = np.rot90(along_q).copy() if fold == 4 else bell @ counts @ slope.T / blurred
+    pull = np.empty((_SIZE, _SIZE), np.complex64)
+    gain, stiffness, pull_power = _pull(along_i, along_q, held_out, pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
@@ -91,31 +95,33 @@ def _template(counts: Real, held_out: Real, blur: float) -> Template:
 
 
 @kernel
-def _pull(along_q: Real, counts: Real, pull: Complex) -> tuple[Scalar, Scalar, Scalar]:
-    """Fills ``pull``, and gives its mean slope, its torque's and its power. By symmetry, Q stands for I too."""
+def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Scalar, Scalar, Scalar]:
+    """Fills ``pull``, and gives the means of its slope, of its torque's slope around the origin, and of its power."""
     outward = spread = total = np.float32(1e-9)
     for row in range(_SIZE):
         for column in range(_SIZE):
-            outward += counts[row, column] * along_q[row, column] * _AXIS[row]
-            spread += counts[row, column] * _AXIS[row] * _AXIS[row]
-            total += counts[row, column]
+            count, x, y = counts[row, column], _AXIS[column], _AXIS[row]
+            outward += count * (along_i[row, column] * x + along_q[row, column] * y)
+            spread += count * (x * x + y * y)
+            total += count
     radial = outward / spread
+    torque = np.empty((_SIZE, _SIZE), np.float32)
+    pull_power = np.float32(0)
     for row in range(_SIZE):
         for column in range(_SIZE):
-            along_i = along_q[column, np.uint64(_SIZE - 1 - row)]
-            pull[row, column] = complex(
-                along_i - radial * _AXIS[column], along_q[row, column] - radial * _AXIS[row]
-            )
-    gain = stiffness = pull_power = np.float32(0)
+            i, q = along_i[row, column] - radial * _AXIS[column], along_q[row, column] - radial * _AXIS[row]
+            pull[row, column], torque[row, column] = complex(i, q), q * _AXIS[column] - i * _AXIS[row]
+            pull_power += counts[row, column] * (i * i + q * q)
+    rise = twist = np.float32(0)
     for row in range(1, _SIZE - 1):
-        below, here, above = pull[row - 1], pull[row], pull[row + 1]
-        for column in range(_SIZE):
-            count, x, rise = counts[row, column], _AXIS[column], above[column].imag - below[column].imag
-            twist = rise * x - above[column].real * _AXIS[row + 1] + below[column].real * _AXIS[row - 1]
-            gain -= count * rise
-            stiffness -= count * x * twist
-            pull_power += count * (here[column].real ** 2 + here[column].imag ** 2)
-    return gain / (2 * _CELL * total), stiffness / (_CELL * total), pull_power / total
+        for column in range(1, _SIZE - 1):
+            count, left, right, below, above = counts[row, column], column - 1, column + 1, row - 1, row + 1
+            rise += count * (
+                along_i[row, right] - along_i[row, left] + along_q[above, column] - along_q[below, column]
+            )
+            twist += count * _AXIS[column] * (torque[above, column] - torque[below, column])
+            twist -= count * _AXIS[row] * (torque[row, right] - torque[row, left])
+    return radial - rise / (4 * _CELL * total), -twist / (2 * _CELL * total), pull_power / total
 
 
 @kernel

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from analyzer.dsp.acquisition import Acquisition, acquire
+from analyzer.dsp.acquisition import Acquisition, Wanted, acquire
 from analyzer.dsp.clock import Clock, clock_near, dispersion_per_ps_nm, find_clock, fundamental
+from analyzer.dsp.conditioning import Conditioned
 from analyzer.dsp.equalizer import Equalizer
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
@@ -39,18 +40,19 @@ class Tuning:
         return self.clock.dispersion * self.clock.rate**2 + self.equalizer.dispersion(taps)
 
 
-def tune(samples: Complex, band: Band, clock: Clock, skew_samples: Real, polarizations: int | None) -> Tuning:
+def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, wanted: Wanted) -> Tuning:
+    samples = conditioned.samples
     for _ in range(3):
-        matched = MatchedFilter(band, clock)
+        matched = MatchedFilter(band, clock, conditioned.matrices)
         first, end = matched.settling_symbols, int(samples.shape[1] * clock.rate) - matched.settling_symbols
         if (usable := max(end - first, 0)) < MIN_WAVEFORM_SYMBOLS:
             raise InputError(
                 f"the record is too short: {usable} usable symbols, of {MIN_WAVEFORM_SYMBOLS} needed"
             )
-        filtered = matched.apply(samples, skew_samples)
+        filtered = matched.apply(samples, correction)
         timing = recover_timing(filtered, matched.rate, first, end, clock)
         equalizer = Equalizer(interpolate(filtered, timing.positions))
-        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, polarizations))
+        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted))
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
         if training is None or abs(equalizer.dispersion(training.taps)) < _EQUALIZED_SPREAD:

@@ -1,241 +1,155 @@
-"""Maximum-likelihood fit of each format to the symbols.
+"""All formats fitted to the symbols on equal terms: the networks' yardstick and cross-check.
 
-Each point is a Gaussian cluster, drawn out along its circle by phase noise. No symbol is ever decided, so
-wrong decisions cannot flatter the SNR, and additive noise is told apart from the lasers'. The modulator's
-compression moves the points, where the symbols clearly show it. All formats are alike under quarter turns and
-mirroring, so the symbols are counted in cells of one octant, which makes the fit's cost independent of their
-number.
+The formats are alike under mirroring, and most under quarter turns. So the symbols are counted in the cells
+of one quadrant or octant, which makes a fit's cost independent of their number.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
 from analyzer.dsp.kernel import Complex, Real, kernel
-from analyzer.modulation import CONSTELLATIONS
+from analyzer.measure.mixture import VARIANCE, Cells, Fit, Fitter
+from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, SHAPED_FORMATS, maxwell_boltzmann
 
-_GAIN, _VARIANCE, _PHASE, _COMPRESSION = range(4)
-_CELLS = 384
 _EIGHTH_TURN = np.exp(0.25j * np.pi)
+_FINEST_CELL = 0.00625
+_EXTENT = 3.6
 _HOPELESS_NATS = 0.1  # a symbol
-_SIGNIFICANT = 4.0
-_MAX_DISTORTION = 0.015  # more would let one format pass for another
+_SHAPINGS = (0.5, 0.9, 1.3, 1.8, 2.4, 3.2)
 
 
 @dataclass(frozen=True)
-class Fit:
-    """Powers are relative to the signal's.
+class _Start:
+    """Where a fit may start, with the variance and log-likelihood that hard decisions give there."""
 
-    Attributes
-    ----------
-    turned
-        The symbols fit after an eighth of a turn.
-    log_likelihood
-        In nats, over all symbols.
-    additive_noise, phase_noise, distortion
-        The parts of the error; the last is from compression.
-    additive_noise_std
-        The statistical scatter of ``additive_noise``.
-    signal_power
-        As a share of the symbols' power.
-    """
-
-    format: str
+    name: str
     turned: bool
-    log_likelihood: float
-    additive_noise: float
-    phase_noise: float
-    distortion: float
-    additive_noise_std: float
-    signal_power: float
+    shaping: float
+    gain: float
+    variance: float = 0.0
+    nats: float = 0.0
 
 
-def fit_formats(symbols: Complex) -> dict[str, Fit]:
-    """Each format's best fit to upright symbols of unit power. Hopeless fits are left unfinished."""
+def fit_formats(symbols: Complex, wanted: str | None = None) -> dict[str, Fit]:
+    """Each format's best fit to upright symbols of unit power, likeliest last.
+
+    Hopeless formats are left out, or their fits unfinished, unless ``wanted``.
+    """
     flat = np.ascontiguousarray(symbols).ravel()
-    sample = flat[:: max(1, len(flat) // 400)].astype(complex)
-    spreads = {
-        (name, turned): _decision_variance(sample * _EIGHTH_TURN**turned, points) + 1e-7
-        for name, points in list(CONSTELLATIONS.items())[:6]
-        for turned in (False, True)
-    }
-    cell = max(0.6 * math.sqrt(min(spreads.values())), 2.4 / _CELLS)
-    counts = np.zeros((min(_CELLS, int(3 / cell) + 1),) * 2)
-    _count_octant(flat, 1 / cell, counts)
-    rows, columns = np.nonzero(counts)
-    cells = (columns + 0.5 + 1j * (rows + 0.5)) * cell
-    fitters = [
-        _Fitter(
-            name,
-            turned,
-            cells.conj() * _EIGHTH_TURN if turned else cells,
-            counts[rows, columns],
-            cell,
-            spread,
-        )
-        for (name, turned), spread in spreads.items()
-    ]
-    for slack_nats, steps in ((0.5, 2), (_HOPELESS_NATS, 3), (0.02, 30)):
+    sample = flat[:: max(1, len(flat) // 256) | 1].astype(complex)
+    best: dict[tuple[str, bool], _Start] = {}
+    for start, points, log_prior in _starts():
+        variance, prior = _decide(sample * _EIGHTH_TURN if start.turned else sample, points, log_prior)
+        nats, key = prior - math.log(variance), (start.name, start.turned)
+        if key not in best or nats > best[key].nats:
+            best[key] = replace(start, variance=variance, nats=nats)
+    top = max(start.nats for start in best.values())
+    # Where clusters overlap, hard decisions say little, and all formats stay in.
+    starts = [start for start in best.values() if start.nats > top - 0.8 or start.name == wanted]
+    width = _cell_width(min(start.variance for start in starts))
+    cells = {fold: _count(flat, width, fold) for fold in {_fold(start.name) for start in starts}}
+    fitters = [_fitter(start, CONSTELLATIONS[start.name], cells[_fold(start.name)]) for start in starts]
+
+    for slack_nats, steps in ((0.5, 2), (_HOPELESS_NATS, 3), (0.02, 30), (0.04, 0)):
         leader = max(fitter.log_likelihood for fitter in fitters)
         for fitter in fitters:
-            if fitter.log_likelihood > leader - slack_nats * len(flat):
-                fitter.climb(steps)
-    leader = max(fitter.log_likelihood for fitter in fitters)
-    for fitter in fitters:
-        if fitter.log_likelihood > leader - _HOPELESS_NATS * len(flat):
-            fitter.try_compression()
-    ranked = sorted(fitters, key=lambda fitter: fitter.log_likelihood)
-    return {fitter.name: fitter.result() for fitter in ranked}
+            if fitter.log_likelihood > leader - slack_nats * len(flat) or fitter.name == wanted:
+                fitter.climb(steps) if steps else fitter.try_compression()
+    by_name = {fitter.name: fitter for fitter in sorted(fitters, key=lambda each: each.log_likelihood)}
+    fits = (fitter.result() for fitter in by_name.values())
+    return {fit.format: fit for fit in sorted(fits, key=lambda each: each.log_likelihood)}
 
 
-class _Fitter:
-    """Ascent with the scores' covariance as curvature (Berndt, Hall, Hall and Hausman, 1974)."""
+def fit_points(symbols: Complex, points: np.ndarray) -> tuple[Fit, float]:
+    """Of the user's own points, which need have no symmetry, to symbols that are turned as they are.
 
-    def __init__(
-        self, name: str, turned: bool, cells: np.ndarray, counts: Real, cell: float, spread: float
-    ) -> None:
-        self.name, self._turned, self._cells, self._counts = name, turned, cells, counts
-        self._points = CONSTELLATIONS[name]
-        self._cubes = self._points.real**3 + 1j * self._points.imag**3
-        self._cubes -= self._points * np.vdot(self._points, self._cubes).real / len(self._points)
-        self._cube_power = float(np.mean(np.abs(self._cubes) ** 2))
-        self._most = math.sqrt(_MAX_DISTORTION / (self._cube_power + 1e-9))
-        self._cell_variance = cell**2 / 12
-        self._free = [_GAIN, _VARIANCE, _PHASE]
-        variance = min(spread + self._cell_variance, 0.4)
-        self._values = np.array([math.sqrt(1 - 2 * variance), variance, 0.0, 0.0])
-        self.log_likelihood, self._score, self._information = self._evaluate(self._values)
+    Also gives how far the symbols' own density is from the fit's: their divergence, in nats a symbol.
+    """
+    flat = np.ascontiguousarray(symbols).ravel()
+    variance = decision_variance(flat[:: max(1, len(flat) // 512) | 1], points)
+    cells = _count(flat, _cell_width(variance), 1)
+    fitter = _fitter(_Start(CUSTOM, False, 0.0, 1.0, variance), points, cells)
+    fitter.climb(30)
+    # Counts flatter themselves by up to a nat a cell.
+    own_nats = cells.counts @ np.log(cells.counts / (len(flat) * cells.width**2)) - len(cells.counts)
+    return fitter.result(), float(own_nats - fitter.log_likelihood) / len(flat)
 
-    def _evaluate(self, values: Real) -> tuple[float, Real, Real]:
-        score, information = np.zeros(4), np.zeros((4, 4))
-        total = _evaluate(self._cells, self._counts, self._points, self._cubes, values, score, information)
-        return total - _SIGNIFICANT**2 / 2 * (_COMPRESSION in self._free), score, information
 
-    def _covariance(self, free: list[int]) -> Real:
-        information = self._information[free][:, free]
-        return np.linalg.inv(information + 1e-3 * np.eye(len(free)))
+def refit(row: Complex, fit: Fit) -> Fit:
+    """Of one polarization, already turned as ``fit`` asks, with the compression left free."""
+    cells = _count(np.ascontiguousarray(row), _cell_width(2 * fit.values[VARIANCE]), _fold(fit.format))
+    values = fit.values.copy()
+    values[VARIANCE] += cells.width**2 / 16
+    fitter = Fitter(fit.format, CONSTELLATIONS[fit.format], False, cells, values)
+    fitter.try_compression(always=True)
+    return fitter.result()
 
-    def climb(self, steps: int) -> None:
-        for _ in range(steps):
-            free = self._free
-            step = self._covariance(free) @ self._score[free]
-            if self._values[_PHASE] == 0 and step[_PHASE] < 0:
-                free = [each for each in free if each != _PHASE]
-                step = self._covariance(free) @ self._score[free]
-            if step @ self._score[free] < 0.01:
-                return
-            for length in (1, 0.4, 0.1):
-                values = self._values.copy()
-                values[free] += length * step
-                values[_VARIANCE] = max(
-                    values[_VARIANCE], self._values[_VARIANCE] / 3, self._cell_variance + 1e-7
-                )
-                values[_PHASE] = min(max(values[_PHASE], 0), 0.05)
-                values[_COMPRESSION] = min(max(values[_COMPRESSION], -self._most), self._most)
-                trial = self._evaluate(values)
-                if trial[0] > self.log_likelihood:
-                    self._values, (self.log_likelihood, self._score, self._information) = values, trial
-                    break
-            else:
-                return
 
-    def try_compression(self) -> None:
-        """A score test, since a parameter that is not needed only adds scatter."""
-        every = [*self._free, _COMPRESSION]
-        covariance = self._covariance(every)
-        if (covariance @ self._score)[-1] ** 2 > _SIGNIFICANT**2 * covariance[-1, -1]:
-            self._free = every
-            self.log_likelihood -= _SIGNIFICANT**2 / 2
-            self.climb(30)
+def decision_variance(sample: np.ndarray, points: np.ndarray) -> float:
+    return _decide(sample.astype(complex), points, np.zeros(len(points)))[0]
 
-    def result(self) -> Fit:
-        gain, variance, phase, compression = self._values
-        distortion = compression**2 * self._cube_power
-        # Phase noise draws a cluster's centre inward.
-        signal = (gain**2 + distortion) * (1 + phase)
-        additive = 2 * max(variance - self._cell_variance, 1e-7)
-        scatter = 2 * math.sqrt(max(self._covariance(self._free)[_VARIANCE, _VARIANCE], 0))
-        # Stray symbols inflate the scores' covariance; no fit beats knowing the symbols.
-        scatter = max(scatter, additive / math.sqrt(self._counts.sum()))
-        return Fit(
-            self.name, self._turned, self.log_likelihood, additive / signal, float(phase), distortion / signal,
-            scatter / signal, signal,
-        )  # fmt: skip
+
+@cache
+def _starts() -> list[tuple[_Start, np.ndarray, Real]]:
+    starts = []
+    for name, points in CONSTELLATIONS.items():
+        for shaping in _SHAPINGS if name in SHAPED_FORMATS else (0.0,):
+            probabilities = maxwell_boltzmann(points, shaping)
+            gain = 1 / math.sqrt(probabilities @ np.abs(points) ** 2)
+            # Only the carrier's fourth power can leave a constellation an eighth of a turn out.
+            for turned in (False,) if name in OBLONG_FORMATS else (False, True):
+                starts.append((_Start(name, turned, shaping, gain), gain * points, np.log(probabilities)))
+    return starts
+
+
+def _fold(name: str) -> int:
+    return 4 if name in OBLONG_FORMATS else 8
+
+
+def _cell_width(variance: float) -> float:
+    return min(max(0.7 * math.sqrt(variance), _FINEST_CELL), 0.1)
+
+
+def _fitter(start: _Start, points: np.ndarray, cells: Cells) -> Fitter:
+    variance = min(start.variance + cells.width**2 / 12, 0.4)
+    if start.turned:  # within an octant, an eighth of a turn is a mirroring
+        cells = replace(cells, centres=cells.centres.conj() * _EIGHTH_TURN)
+    values = np.array([start.gain * math.sqrt(1 - 2 * variance), variance, 0.0, 0.0, start.shaping])
+    return Fitter(start.name, points, start.turned, cells, values)
+
+
+def _count(symbols: Complex, width: float, fold: int) -> Cells:
+    half = int(_EXTENT / width) + 1
+    counts = np.zeros((half * (2 if fold == 1 else 1),) * 2, np.int32)
+    _count_folded(symbols, np.float32(1 / width), fold, counts)
+    rows, columns = np.divmod(np.flatnonzero(counts), len(counts))
+    centres = (columns + 1j * rows + (0.5 - half * (fold == 1)) * (1 + 1j)) * width
+    return Cells(centres, counts[rows, columns].astype(float), width)
 
 
 @kernel
-def _decision_variance(symbols: np.ndarray, points: np.ndarray) -> float:
-    total = 0.0
+def _decide(symbols: np.ndarray, points: np.ndarray, log_prior: Real) -> tuple[float, float]:
+    """The variance about the nearest points, on one axis, and those points' mean log-probability."""
+    real, imag = symbols.real.astype(np.float32), symbols.imag.astype(np.float32)
+    nearest, prior = np.full(len(symbols), 1e9, np.float32), np.zeros(len(symbols), np.float32)
+    for p in range(len(points)):
+        i, q, own = np.float32(points[p].real), np.float32(points[p].imag), np.float32(log_prior[p])
+        for k in range(len(symbols)):
+            distance = (real[k] - i) * (real[k] - i) + (imag[k] - q) * (imag[k] - q)
+            prior[k] = own if distance < nearest[k] else prior[k]
+            nearest[k] = min(distance, nearest[k])
+    return nearest.mean() / 2 + 1e-7, prior.mean()
+
+
+@kernel
+def _count_folded(symbols: Complex, cells_per_unit: np.float32, fold: int, counts: np.ndarray) -> None:
+    last, origin = len(counts) - 1, np.float32(len(counts) // 2 if fold == 1 else 0)
     for symbol in symbols:
-        nearest = 1e9
-        for point in points:
-            nearest = min(nearest, (symbol.real - point.real) ** 2 + (symbol.imag - point.imag) ** 2)
-        total += nearest
-    return total / (2 * len(symbols))
-
-
-@kernel
-def _count_octant(symbols: Complex, cells_per_unit: float, counts: Real) -> None:
-    last = len(counts) - 1
-    for symbol in symbols:
-        i, q = (
-            min(int(abs(symbol.real) * cells_per_unit), last),
-            min(int(abs(symbol.imag) * cells_per_unit), last),
-        )
-        counts[np.uint64(min(i, q)), np.uint64(max(i, q))] += 1
-
-
-@kernel
-def _evaluate(
-    cells: np.ndarray,
-    counts: Real,
-    points: np.ndarray,
-    cubes: np.ndarray,
-    values: Real,
-    score: Real,
-    information: Real,
-) -> float:
-    """The log-likelihood; its gradient and the gradients' covariance are added to the last two arguments."""
-    variance, phase = values[_VARIANCE], values[_PHASE]
-    centres = values[_GAIN] * points + values[_COMPRESSION] * cubes
-    radii = np.abs(centres) + 1e-9
-    outward = centres.conj() / radii
-    across = 1 / (variance + phase * radii**2)
-    heights = 0.5 * np.log(across / variance)
-    by_gain, by_compression = points * outward, cubes * outward
-    exponents, gradient = np.empty(len(points)), np.empty(4)
-    total = 0.0
-    for c in range(len(cells)):
-        top = -1e30
-        for p in range(len(points)):
-            local = cells[c] * outward[p]
-            exponents[p] = heights[p] - 0.5 * (
-                (local.real - radii[p]) ** 2 / variance + local.imag**2 * across[p]
-            )
-            top = max(top, exponents[p])
-        mass = 0.0
-        gradient[:] = 0
-        for p in range(len(points)):
-            if exponents[p] > top - 10:
-                share = math.exp(exponents[p] - top)
-                local = cells[c] * outward[p]
-                radial, tangential = (local.real - radii[p]) / variance, local.imag * across[p]
-                widening = 0.5 * (tangential**2 - across[p])
-                outwards = radial + 2 * phase * radii[p] * widening
-                sideways = tangential * local.real - radial * local.imag
-                mass += share
-                gradient[_GAIN] += share * (
-                    outwards * by_gain[p].real + sideways * by_gain[p].imag / radii[p]
-                )
-                gradient[_COMPRESSION] += share * (
-                    outwards * by_compression[p].real + sideways * by_compression[p].imag / radii[p]
-                )
-                gradient[_VARIANCE] += share * (0.5 * (radial**2 - 1 / variance) + widening)
-                gradient[_PHASE] += share * widening * radii[p] ** 2
-        total += counts[c] * (top + math.log(mass / (2 * math.pi * len(points))))
-        for a in range(4):
-            score[a] += counts[c] * gradient[a] / mass
-            for b in range(4):
-                information[a, b] += counts[c] * gradient[a] * gradient[b] / mass**2
-    return total
+        i = min(int(abs(symbol.real * cells_per_unit + origin)), last)
+        q = min(int(abs(symbol.imag * cells_per_unit + origin)), last)
+        if fold == 8:
+            i, q = max(i, q), min(i, q)
+        counts[np.uint64(q), np.uint64(i)] += 1

@@ -1,49 +1,88 @@
 """Whether the format can be named, and if not, why."""
 
+import math
+
 from analyzer.dsp.refusal import Refusal
 from analyzer.inference import UNKNOWN
-from analyzer.measure.likelihood import Fit
-from analyzer.modulation import FORMATS, RECOGNITION_SNR_DB
+from analyzer.measure.mixture import Fit
+from analyzer.modulation import COMMON_FORMATS, RECOGNITION_SNR_DB, SHAPED_FORMATS, entropy_bits
 from analyzer.units import to_db
 
 _GRACE_DB = 3.0
 _SURE = 0.99
 _DOUBT_NATS = 4.0
+_LEAST_SHAPING_BITS = 0.06
+_MISFIT_NATS = 0.004  # a symbol
 
 
-def name_format(probabilities: dict[str, float], fits: dict[str, Fit], given: str | None) -> str:
-    """The CNN's answer, unless it hesitates or the likelihood fit contradicts it."""
-    named, second = sorted(probabilities, key=probabilities.__getitem__, reverse=True)[:2]
-    likeliest = max(fits, key=lambda name: fits[name].log_likelihood)
+def without_false_shaping(fits: dict[str, Fit], given: str | None = None) -> dict[str, Fit]:
+    """A trace of shaping is only the uniform format, with its outer points a little off."""
 
-    def lead_nats(name: str) -> float:
-        return fits[name].log_likelihood - max(
-            fit.log_likelihood for fit in fits.values() if fit.format != name
-        )
+    def is_shaped(fit: Fit) -> bool:
+        return math.log2(len(fit.points)) - entropy_bits(fit.probabilities) > _LEAST_SHAPING_BITS
+
+    return {
+        name: fit
+        for name, fit in fits.items()
+        if name not in SHAPED_FORMATS or name == given or is_shaped(fit)
+    }
+
+
+def name_format(
+    probabilities: dict[str, float], fits: dict[str, Fit], symbol_count: int, given: str | None
+) -> tuple[str, float]:
+    """The CNN's answer and confidence, unless it hesitates or the likelihood fit contradicts it.
+
+    The CNN picks the grid, and the fit, which measures the entropy, says whether that grid is shaped.
+    """
+    grids = dict.fromkeys(map(_grid, probabilities), 0.0)
+    for name, probability in probabilities.items():
+        grids[_grid(name)] += probability
+    grid, second = sorted(grids, key=grids.__getitem__, reverse=True)[:2]
+    own = [fit for fit in fits.values() if _grid(fit.format) == grid]
+    fit = max(own, key=lambda each: each.log_likelihood, default=None)
+    rival, lead_nats = _rival(fit, fits, symbol_count)
 
     if given is not None:
-        if (
-            named == likeliest != given
-            and probabilities[named] > _SURE
-            and lead_nats(named) > 5 * _DOUBT_NATS
-        ):
-            raise _unknown(f"the signal looks like {named}, not the {given} that was given")
-        return given
-    if named == UNKNOWN:
-        raise _unknown(f"the constellation is none of {', '.join(FORMATS)}, or is too distorted to tell")
-    if second == UNKNOWN and probabilities[second] > 0.2:
+        if fit and grid != _grid(given) and grids[grid] > _SURE and lead_nats > 5 * _DOUBT_NATS:
+            raise _unknown(f"the signal looks like {fit.format}, not the {given} that was given")
+        return given, grids.get(_grid(given), 0.0)
+    if grid == UNKNOWN:
+        raise _unknown("the constellation is none of the known formats, or is too distorted to tell")
+    if second == UNKNOWN and grids[second] > 0.2:
         raise _unknown(
-            f"the constellation is too distorted to be sure that it is {named}: if it is, give the format"
+            f"the constellation is too distorted to be sure that it is {grid}: if it is, give the format"
         )
-    if lead_nats(named) < (-_DOUBT_NATS if probabilities[named] > _SURE else 1.0):
-        rival = likeliest if likeliest != named else second
+    if fit is None or lead_nats < (-_DOUBT_NATS if grids[grid] > _SURE else 1.0):
+        other = rival if lead_nats < 1 else second
         raise _unknown(
-            f"cannot tell {named} from {rival} at this SNR: record more symbols, or give the format"
+            f"cannot tell {grid} from {other} at this SNR: record more symbols, or give the format"
         )
     # Far enough down, any blurred square of points could be any other.
-    if -to_db(fits[named].additive_noise) < RECOGNITION_SNR_DB[named] - _GRACE_DB:
-        raise _unknown(f"too noisy to be sure that it is {named}: if it is, give the format")
-    return named
+    if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:
+        raise _unknown(f"too noisy to be sure that it is {fit.format}: if it is, give the format")
+    return fit.format, grids[grid]
+
+
+def _rival(fit: Fit | None, fits: dict[str, Fit], symbol_count: int) -> tuple[str, float]:
+    """The likeliest format on another grid, and how far ``fit`` leads it."""
+    if fit is None:
+        return list(fits)[-1], -math.inf
+    # A denser or shaped grid has the freedom to absorb a real transmitter's unevenness.
+    is_clear = (
+        fit.format in COMMON_FORMATS and -to_db(fit.additive_noise) > RECOGNITION_SNR_DB[fit.format] - 1
+    )
+    handicap_nats = _DOUBT_NATS + _MISFIT_NATS * symbol_count if is_clear else 0.0
+    leads = {
+        name: fit.log_likelihood - other.log_likelihood + handicap_nats * (name not in COMMON_FORMATS)
+        for name, other in fits.items()
+        if _grid(name) != _grid(fit.format)
+    }
+    return min(leads.items(), key=lambda pair: pair[1], default=(UNKNOWN, math.inf))
+
+
+def _grid(name: str) -> str:
+    return SHAPED_FORMATS.get(name, name)
 
 
 def _unknown(reason: str) -> Refusal:

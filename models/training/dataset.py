@@ -10,8 +10,8 @@ from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from analyzer.dsp.arrays import mean_power
-from analyzer.dsp.demodulation import Symbols
 from analyzer.dsp.kernel import Complex
+from analyzer.dsp.symbols import Symbols
 from analyzer.errors import InputError
 from analyzer.inference import UNKNOWN
 from analyzer.modulation import FORMATS
@@ -23,7 +23,7 @@ from sim_backend.truth import additive_noise, aligned
 CLASSES = (*FORMATS, UNKNOWN)
 CHUNK_LINKS = 200
 WHOLE_LINK_SHARE = 0.2
-_CLASS_SHARES = (0.1, 0.1, 0.1, 0.17, 0.13, 0.19, 0.21)
+_CLASS_SHARES = (0.07, 0.07, 0.07, 0.13, 0.09, 0.16, 0.03, 0.04, 0.05, 0.06, 0.05, 0.06, 0.12)
 Dataset = dict[str, np.ndarray]
 
 
@@ -47,7 +47,11 @@ def _chunk(number: int, seed: int, cache: Path) -> Path:
         with threadpool_limits(1):
             examples = [example for _ in range(CHUNK_LINKS) for example in _examples(rng)]
         unfinished = path.with_suffix(".part.npz")
-        np.savez(unfinished, **{key: np.array([each[key] for each in examples]) for key in examples[0]})
+        np.savez(
+            unfinished,
+            allow_pickle=False,
+            **{key: np.array([each[key] for each in examples]) for key in examples[0]},
+        )
         unfinished.replace(path)
     return path
 

@@ -4,9 +4,19 @@ import numpy as np
 from scipy import signal
 
 from analyzer.dsp.kernel import Complex
-from analyzer.dsp.receiver import Reception, receive, receive_symbols
+from analyzer.dsp.receiver import receive, receive_symbols
+from analyzer.dsp.reception import Reception
 from analyzer.inference import UNKNOWN
-from analyzer.modulation import CONSTELLATIONS, RECOGNITION_SNR_DB, grid, psk, unit_power
+from analyzer.modulation import (
+    COMMON_FORMATS,
+    CONSTELLATIONS,
+    RECOGNITION_SNR_DB,
+    SHAPED_FORMATS,
+    grid,
+    psk,
+    shaped_to,
+    unit_power,
+)
 from analyzer.settings import Settings
 from analyzer.units import from_db
 from sim_backend.devices import white_noise
@@ -28,7 +38,7 @@ def whole_link(rng: np.random.Generator, label: str) -> tuple[Reception, Complex
     link = link.changed(
         symbol_count=int(rng.choice([2048, 4096, 8192, 16384, 32768], p=[0.1, 0.1, 0.15, 0.2, 0.45]))
     )
-    shot = simulate(link, rng, points if label == UNKNOWN else None)
+    shot = simulate(link, rng, None if label in COMMON_FORMATS else points)
     given = Settings(symbol_rate_hz=link.symbol_rate_hz)
     return receive(shot.capture.samples, link.sample_rate_hz, given), shot.sent
 
@@ -46,7 +56,7 @@ def symbol_stream(rng: np.random.Generator, label: str) -> tuple[Reception, Comp
     walk = np.cumsum(rng.standard_normal(count)) * 10 ** rng.uniform(-4, -1.9)
     jitter = rng.standard_normal(count) * rng.choice([0, 0, 0.02, 0.05]) * rng.random()
     received *= np.exp(1j * (walk + jitter + rng.uniform(0, 2 * np.pi)).astype(np.float32))
-    return receive_symbols(received[None], Settings()), sent[None]
+    return receive_symbols(received[None], Settings(), may_equalize=False), sent[None]
 
 
 def _constellation(rng: np.random.Generator, label: str) -> tuple[np.ndarray, float]:
@@ -54,11 +64,14 @@ def _constellation(rng: np.random.Generator, label: str) -> tuple[np.ndarray, fl
     if label == UNKNOWN:
         points, lowest_db = _stranger(rng)
         return unit_power(points), rng.uniform(lowest_db, max(lowest_db + 8, 32))
-    threshold_db = RECOGNITION_SNR_DB[label]
-    low, high = ((threshold_db - 5, threshold_db + 3), (threshold_db, 27), (20, 40))[
-        rng.choice(3, p=[0.33, 0.55, 0.12])
-    ]
-    return CONSTELLATIONS[label], rng.uniform(low, high)
+    points, threshold_db = CONSTELLATIONS[label], RECOGNITION_SNR_DB[label]
+    if label in SHAPED_FORMATS:
+        given_up_bits = 0.1 + rng.uniform(0, 1) ** 1.5 * (1.1 if label == "PS-16QAM" else 1.7)
+        probabilities = shaped_to(points, np.log2(len(points)) - given_up_bits)
+        points = unit_power(np.repeat(points, np.rint(8000 * probabilities).astype(int)))
+    below_db = 5 if label in COMMON_FORMATS else 3
+    spans = ((threshold_db - below_db, threshold_db + 3), (threshold_db, max(27, threshold_db + 8)), (22, 40))
+    return points, rng.uniform(*spans[rng.choice(3, p=[0.33, 0.55, 0.12])])
 
 
 def _stranger(rng: np.random.Generator) -> tuple[np.ndarray, float]:
@@ -69,10 +82,6 @@ def _stranger(rng: np.random.Generator) -> tuple[np.ndarray, float]:
             [radius * psk(n) * np.exp(1j * np.pi / n * rng.integers(2)) for n, radius in sizes]
         )
 
-    def shaped(points: np.ndarray, low: float, high: float) -> np.ndarray:
-        weights = np.exp(-rng.uniform(low, high) * np.abs(points) ** 2)
-        return np.repeat(points, np.rint(2000 * weights / weights.sum()).astype(int))
-
     def mixed(name: str) -> np.ndarray:
         leak = rng.uniform(0.62, 1) * np.exp(1j * rng.uniform(0, 2 * np.pi))
         return (CONSTELLATIONS[name][:, None] + leak * CONSTELLATIONS[name]).ravel()
@@ -82,14 +91,12 @@ def _stranger(rng: np.random.Generator) -> tuple[np.ndarray, float]:
         return points - points.mean() if rng.random() < 0.5 else np.outer(points[:8], psk(4)).ravel()
 
     makers = (
-        lambda: (psk(2), 2), lambda: (grid(4, 1), 8), lambda: (grid(4, 2), 10), lambda: (grid(8, 4), 14),
-        lambda: (grid(12, 12, corner=2), 20), lambda: (grid(16, 16), 23), lambda: (grid(32, 32), 24),
+        lambda: (grid(4, 1), 8), lambda: (grid(8, 1), 14), lambda: (grid(8, 4), 14), lambda: (grid(3, 2), 14),
+        lambda: (grid(32, 32), 28), lambda: (grid(24, 24, corner=4), 26), lambda: (grid(12, 12), 23),
         lambda: (grid(6, 6), 18), lambda: (grid(3, 3), 12), lambda: (grid(5, 5), 17), lambda: (grid(7, 7), 20),
         lambda: (np.delete(grid(3, 3), 4), 17), lambda: (psk(16), 16), lambda: (psk(rng.choice([3, 6, 12])), 15),
-        lambda: (rings((4, 1), (12, rng.uniform(2.5, 3.2))), 14), lambda: (rings((8, 1), (8, rng.uniform(1.6, 2.2))), 14),
-        lambda: (rings((4, 1), (12, 2.8), (16, 5.2)), 16), lambda: (np.append(psk(4), 2 * psk(4)), 12),
-        lambda: (shaped(grid(4, 4), 0.7, 2), 12), lambda: (shaped(grid(8, 8), 0.6, 3), 14),
-        lambda: (shaped(grid(8, 8), 0.6, 3), 14), lambda: (shaped(grid(16, 16), 0.6, 3), 14),
+        lambda: (rings((4, 1), (12, rng.uniform(2.5, 3.2))), 14), lambda: (rings((4, 1), (12, 2.8), (16, 5.2)), 16),
+        lambda: (rings((8, 1), (8, rng.uniform(1.6, 2.2))), 14), lambda: (np.append(psk(4), 2 * psk(4)), 12),
         lambda: ((grid(2, 2)[:, None] + grid(2, 2)).ravel(), 12), lambda: (mixed("QPSK"), 18),
         lambda: (mixed("16QAM"), 18), lambda: (mixed("8PSK"), 15), lambda: (scattered(), 17), lambda: (scattered(), 17),
     )  # fmt: skip
@@ -102,23 +109,27 @@ def _distorted(
     def sometimes(size: float, chance: float = 0.4) -> float:
         return size * rng.uniform(-1, 1) * (rng.random() < chance)
 
-    distances = np.abs(points[:, None] - points)
-    spacing = min(float(distances[distances > 1e-6].min()), 0.7) if len(points) < 300 else 0.2
+    distinct, inverse = np.unique(points, return_inverse=True)
+    points, index = distinct, inverse[index]
+    distances = np.abs(points[:64, None] - points)
+    spacing = min(float(distances[distances > 1e-6].min()), 0.7)
     rails = []
-    squeeze = abs(sometimes(0.8, 0.6)) + 1e-3
+    squeeze = abs(sometimes(0.8, 0.6)) / max(np.abs(points.real).max(), 1) + 1e-3
     for rail in (points.real, points.imag):
         uneven = sometimes(0.1 * spacing) * np.sin(rng.uniform(2, 9) * rail + rng.uniform(0, 7))
         rails.append(
-            np.sin(squeeze * rng.uniform(0.8, 1.1) * rail) / squeeze + sometimes(0.07) * rail**2 + uneven
+            np.sin(squeeze * rng.uniform(0.8, 1.1) * rail) / squeeze
+            + sometimes(0.07) * min(1, 3.3 * spacing) * rail**2
+            + uneven
         )
     moved = rails[0] + 1j * rails[1]
-    excess = np.abs(moved) ** 2 - 1
+    excess = (np.abs(moved) ** 2 - 1) * min(1, 2.4 / np.abs(moved).max() ** 2, 4 * spacing)
     moved *= np.exp(-abs(sometimes(0.08)) * excess + 1j * sometimes(0.12) * excess)
     moved += sometimes(0.07 * spacing) * rng.standard_normal((len(points), 2)).view(complex).ravel()
-    moved = unit_power(moved + abs(sometimes(0.12, 0.6)) * np.exp(1j * rng.uniform(0, 7)) * moved.conj())
-    symbols = moved.astype(np.complex64)[index]
+    moved += abs(sometimes(0.12, 0.6)) * np.exp(1j * rng.uniform(0, 7)) * moved.conj()
+    symbols = unit_power(moved[index]).astype(np.complex64)
 
-    if rng.random() < 0.3:  # pilots or a frame header
+    if rng.random() < 0.3 and points.imag.std() > 0.5:  # pilots or a frame header
         chosen = rng.random(len(index)) < rng.uniform(0, 0.06)
         marks = rng.choice([np.abs(points).max(), 1.0]) * (
             grid(2, 2) if rng.random() < 0.7 else grid(2, 2)[::3]

@@ -54,4 +54,4 @@ def test_the_learned_template_pulls_as_true_decisions_would():
     rng = np.random.default_rng(0)
     noise = white_noise((1, 20000), 0.003, rng)
     symbols = rng.choice(CONSTELLATIONS["32QAM"], noise.shape).astype(np.complex64) + noise
-    assert np.mean(np.abs(learn(symbols).errors(symbols) + noise) ** 2) < 0.1 * 0.003
+    assert np.mean(np.abs(learn(symbols, 4).errors(symbols) + noise) ** 2) < 0.1 * 0.003

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from analyzer.measure.likelihood import fit_formats
+from analyzer.measure.verdict import without_false_shaping
 from analyzer.modulation import CONSTELLATIONS
 from sim_backend.devices import white_noise
 
@@ -13,7 +14,7 @@ def fit(name, noise, phase=0.0, squeeze=0.0):
     symbols = sent / sent.std() * np.exp(1j * rng.normal(0, phase**0.5, len(sent))) + white_noise(
         sent.shape, noise, rng
     )
-    fits = fit_formats((symbols / symbols.std()).astype(np.complex64))
+    fits = without_false_shaping(fit_formats((symbols / symbols.std()).astype(np.complex64)))
     assert max(fits, key=lambda each: fits[each].log_likelihood) == name
     return fits[name]
 

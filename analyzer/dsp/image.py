@@ -1,0 +1,83 @@
+"""The mirror image that the receiver's IQ faults add: flat from gain and quadrature, rising from skew.
+
+It is made before dispersion and the carrier are undone, so no short equalizer can cancel it. Instead the
+mirrored input is sent through the same chain, and its weights are fitted to the errors at the end.
+A correction has shape ``(inputs, 3)``: the skew in samples, and the flat image's real and imaginary parts.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.dsp.arrays import mean_power
+from analyzer.dsp.carrier import Line
+from analyzer.dsp.demodulation import Training, train
+from analyzer.dsp.equalizer import TAPS, filter_stream
+from analyzer.dsp.interpolation import interpolate
+from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.tuning import Tuning
+
+_SIGNIFICANT = 4.0
+_NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
+_SKEW_PRIOR = 0.5  # samples
+
+
+@dataclass(frozen=True)
+class Step:
+    """What a correction still lacks, and the standard deviation of that."""
+
+    change: Real
+    scatter: Real
+    flat_scatter: float
+
+    def worthwhile(self) -> Real:
+        """Of the inputs where it is more than noise, or than the chance error in the channels' moments."""
+        flat = np.hypot(self.change[:, 1], self.change[:, 2])
+        is_real = (np.abs(self.change[:, 0]) > _SIGNIFICANT * self.scatter[:, 0]) | (
+            flat > _SIGNIFICANT * np.hypot(self.flat_scatter, self.scatter[:, 1])
+        )
+        return self.change * is_real[:, None]
+
+
+def fit_correction(
+    samples: Complex, tuning: Tuning, line: Line, known: Training, correction: Real
+) -> tuple[Real, Training]:
+    """On the symbols that ``known`` was fitted to, with ``correction`` applied."""
+    start, positions = _head(samples, tuning, known.errors.shape[1])
+    for _ in range(6):
+        change = next_step(samples, tuning, known.taps, known.errors).worthwhile()
+        if not change.any():
+            break
+        correction = correction + change
+        corrected = tuning.equalizer.over(interpolate(tuning.matched.apply(start, correction), positions))
+        known = train(corrected, known.taps, line, known.errors.shape[1])
+        if np.abs(change).max() < _NEARLY_LINEAR:
+            break
+    return correction, known
+
+
+def next_step(samples: Complex, tuning: Tuning, taps: Complex, errors: Complex) -> Step:
+    """The change that best adds ``errors`` to the outputs that ``taps`` give."""
+    start, positions = _head(samples, tuning, errors.shape[1])
+    mirrored = interpolate(tuning.matched.mirrored(start), positions)
+    # Skew weighs the image by its frequency, which the taps can do for it.
+    frequency = tuning.matched.centre - 2 * tuning.rate * np.fft.fftfreq(2 * TAPS)[:, None]
+    sloped = np.fft.ifft(np.fft.fft(taps, 2 * TAPS, axis=1) * (-1j * np.pi * frequency), axis=1)[:, :TAPS]
+    flat_scatter = 0.5 / np.sqrt(samples.shape[1] * tuning.rate)
+    prior = np.diag(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter, 2 * flat_scatter]))
+    weight = 2 / float(mean_power(errors).mean())
+    change, scatter = np.zeros((2, len(samples), 3))
+    for k in range(len(samples)):
+        both = np.concatenate([sloped[:, :, k], taps[:, :, k]])
+        effects = filter_stream(mirrored[:, k, None].copy(), both, 2, errors.shape[1]).reshape(2, -1)
+        pairs, parts = [0, 1, 1], np.array([1, 1, 1j])
+        gram = np.array([[np.vdot(a, b) for b in effects] for a in effects])[pairs][:, pairs]
+        covariance = np.linalg.inv(weight * (parts.conj()[:, None] * gram * parts).real + prior)
+        change[k] = covariance @ (weight * parts.conj() * np.vecdot(effects, errors.ravel())[pairs]).real
+        scatter[k] = np.sqrt(np.diag(covariance))
+    return Step(change, scatter, flat_scatter)
+
+
+def _head(samples: Complex, tuning: Tuning, symbol_count: int) -> tuple[Complex, Real]:
+    positions = tuning.timing.positions[: 2 * symbol_count + TAPS]
+    return samples[:, : tuning.matched.input_count(positions[-1])], positions

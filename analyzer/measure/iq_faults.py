@@ -1,0 +1,103 @@
+"""IQ faults of the receiver and of the transmitter. Each is that of Q against I: stronger, later, further."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.dsp.arrays import phasor, power
+from analyzer.dsp.kernel import Real
+from analyzer.dsp.reception import Reception
+from analyzer.dsp.symbols import PHASE_STEP, Symbols
+from analyzer.units import to_db
+
+Faults = dict[str, list[float | None]]
+KEYS = ("skew_ps", "quadrature_deg", "gain_imbalance_db")
+_FREQUENCIES = np.linspace(-0.5, 0.5, 65)  # in symbol rates
+_LITTLE_SKEW = 0.02  # symbols
+_MOST_COHERENCE = 0.25
+_SEPARATING_SPREAD = 8.0  # symbols
+_MOST_SCATTER = 0.02  # symbols
+
+
+@dataclass(frozen=True)
+class Transmitter:
+    """One polarization's faults, in the frame of the recovered symbols, with the error power of each."""
+
+    image: complex
+    bias: complex
+    skew_symbols: float
+    skew_power: float
+
+    def in_frame(self, quarter_turns: int, is_conjugated: bool) -> "Transmitter":
+        """As sent, where the recovered symbols are the sent ones, conjugated if so, and then turned."""
+        sign, bias = (-1) ** quarter_turns, self.bias / 1j**quarter_turns
+        image = sign * self.image
+        if is_conjugated:
+            image, bias = image.conjugate(), bias.conjugate()
+        return Transmitter(image, bias, sign * self.skew_symbols, self.skew_power)
+
+    @property
+    def q_against_i(self) -> complex:
+        return (1 - self.image) / (1 + self.image)
+
+
+def ends_are_separable(found: Reception) -> bool:
+    """The two ends' mirror images turn opposite ways with the carrier, and disperse differently."""
+    symbols = found.symbols
+    if symbols is None or found.frequency_offset_hz is None or found.symbol_rate_hz is None:
+        return True
+    cycles = found.frequency_offset_hz / found.symbol_rate_hz
+    if abs(found.spread_symbols) > _SEPARATING_SPREAD or abs(cycles) > 0.25 / PHASE_STEP:
+        return True
+    phase_rad = symbols.phase_rad[0, :2048]
+    turning = phasor(2 * phase_rad + 4 * np.pi * cycles * PHASE_STEP * np.arange(len(phase_rad)))
+    return bool(abs(turning.mean()) < _MOST_COHERENCE)
+
+
+def receiver_faults(found: Reception) -> Faults | None:
+    """By input. One that carries too little of the signal has ``None``."""
+    front, rate_hz = found.front_end, found.symbol_rate_hz
+    if front is None or rate_hz is None:
+        return None
+    faults: Faults = {key: [] for key in KEYS}
+    for matrix, skew_ps, scatter_ps in zip(front.matrices, front.skew_ps, front.skew_scatter_ps, strict=True):
+        i, q = np.linalg.inv(matrix) @ [1, 1j]  # what each rail measures, as a direction in the plane
+        is_lit = scatter_ps * 1e-12 * rate_hz < _MOST_SCATTER
+        values = (skew_ps, math.degrees(np.angle(q / i / 1j)), 2 * to_db(abs(q / i)))
+        for key, value in zip(KEYS, values, strict=True):
+            faults[key].append(float(value) if is_lit else None)
+    return faults
+
+
+def transmitters(
+    symbols: Symbols, pulse: tuple[Real, Real] | None, noise: float, signal_rms: float
+) -> list[Transmitter]:
+    mirror = symbols.traces.mirror.astype(complex)
+    reach, found = mirror.shape[1] // 2, []
+    # Taking the flat image out mirrors the noise too, so the least error lies a little short of all of it.
+    mirror[:, reach] *= 1 + 1.6 * min(noise, 0.1)
+    window = np.ones(len(_FREQUENCIES)) if pulse is None else _unfolded(pulse)
+    spectra = mirror @ np.exp(2j * np.pi * np.arange(-reach, reach + 1)[:, None] * _FREQUENCIES)
+    for taps, spectrum, bias in zip(mirror, spectra, symbols.traces.bias, strict=True):
+        skew_power = float(power(taps).sum() - power(taps[reach]))
+        # The image is (1 - q) / (1 + q), where q is Q's response against I's: a gain, a turn and a delay.
+        ratio = np.log((1 - spectrum) / (1 + spectrum))
+        q = np.exp(window @ ratio / window.sum())
+        skew_symbols = -float(window * _FREQUENCIES @ ratio.imag / (window @ _FREQUENCIES**2)) / (2 * np.pi)
+        # Without skew, the one tap has less noise than the spectrum.
+        image = (1 - q) / (1 + q) if abs(skew_symbols) > _LITTLE_SKEW else taps[reach]
+        found.append(Transmitter(complex(image), complex(bias) / signal_rms, skew_symbols, skew_power))
+    return found
+
+
+def _unfolded(pulse: tuple[Real, Real]) -> Real:
+    """A window over the middle of the band, up to where the pulse's edges begin to fold over."""
+    offsets, share = pulse
+    folded = np.interp(np.abs(_FREQUENCIES) - 1, offsets, share) + np.interp(
+        1 - np.abs(_FREQUENCIES), offsets, share
+    )
+    is_folded = folded > 0.1 + 2 * np.median(folded[np.abs(_FREQUENCIES) < 0.1])
+    edge = np.clip(np.abs(_FREQUENCIES[is_folded]).min(initial=0.5), 0.25, 0.44)
+    # Its sides are gentle, since the taps are few.
+    return np.sin(np.pi / 2 * np.clip((edge - np.abs(_FREQUENCIES)) / 0.14, 0, 1)) ** 2
