@@ -9,6 +9,7 @@ from analyzer.cli.calibrate import calibrate
 from analyzer.cli.gui import default_command, gui
 from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
+from analyzer.cli.waterfall import waterfall
 from models.cli import study, train
 from sim_backend.cli import simulate
 from sim_backend.emulators.cli import emulate
@@ -19,6 +20,7 @@ cli.command()(analyze)
 cli.command()(info)
 cli.command()(monitor)
 cli.command()(calibrate)
+cli.command()(waterfall)
 cli.command()(simulate)
 cli.command()(emulate)
 cli.command()(train)

@@ -6,7 +6,7 @@ conjugation changes. So one correlation gives every delay, and a rail that is la
 
 import math
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import islice, permutations
 
 import numpy as np
 from scipy import fft
@@ -17,7 +17,7 @@ from analyzer.dsp.kernel import Complex, Real
 
 _SIGNIFICANT = 3.5  # standard deviations; each peak is then tried on the symbols themselves
 _PATIENCE = 8  # peaks that may fail
-_RIVALS = 4
+_RIVALS = 6
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Frame:
         columns, starts = np.divmod(
             np.flatnonzero(heights > _SIGNIFICANT * math.sqrt(min(len(received), length))), size
         )
-        order = np.argsort(-heights[columns, starts])[: _PATIENCE * (4 + len(received) // length)]
+        order = np.argsort(-heights[columns, starts])[: _PATIENCE * (4 + 2 * len(received) // self._period)]
         starts = np.where(starts < len(received), starts, starts - size)
         tops = heights.max(axis=1)
         peaks = [Placing(int(columns[at]), int(starts[at]), int(starts[at])) for at in order]
@@ -76,11 +76,17 @@ class Frame:
 
     def _likeliest(self, comparison: Comparison, peaks: list[Placing]) -> tuple[Placing, bool, bool]:
         """The best of the highest peaks, whether it is conjugated, and whether that is beyond doubt."""
-        placings = peaks[:_RIVALS]
+        top, length = peaks[0], self._sent.shape[1]
+        others = [each.i_start - top.i_start for each in peaks if each.column == top.column]
+        lags = dict.fromkeys(
+            self._wrapped(each) for each in sorted(others, key=lambda each: abs(each) >= length)
+        )
+        starts = [top.i_start + lag for lag in islice(lags, _RIVALS)]
+        placings = [Placing(top.column, each, each) for each in starts]
         if self._grid is not None and min(self._grid.shape) > 1:
-            placings += [
-                replace(i, q_start=q.q_start) for i, q in permutations(placings, 2) if i.column == q.column
-            ]
+            placings += [Placing(top.column, *pair) for pair in permutations(starts, 2)]
+            # An equalizer can put the rails a symbol apart, and a weak Q rail shows no peak.
+            placings += [replace(top, q_start=top.i_start + lag) for lag in (1, -1)]
         scores: dict[tuple[Placing, bool], float] = {}
         for placing in placings:
             start, guess = self._guess(placing, len(comparison.received))
@@ -120,15 +126,14 @@ class Frame:
             (by_i == UNKNOWN) | (by_q == UNKNOWN), UNKNOWN, self._grid[column[by_i], row[by_q]]
         )
 
+    def _wrapped(self, delay: int) -> int:
+        return (delay + self._period // 2) % self._period - self._period // 2
+
     def _match(self, comparison: Comparison, placing: Placing, is_distinct: bool, is_sure: bool) -> Match:
         turn = np.bincount(comparison.turn[::16][comparison.is_matched[::16]], minlength=1).argmax()
         turn_rad = np.angle(comparison.turns[turn]) + (-1 if comparison.conjugated else 1) * self._turn_rad
         turn_deg = round(2 * math.degrees(turn_rad)) / 2 % 360
-        half = self._period // 2
-        delay, lag = (
-            (each + half) % self._period - half
-            for each in (placing.i_start, placing.q_start - placing.i_start)
-        )
+        delay, lag = self._wrapped(placing.i_start), self._wrapped(placing.q_start - placing.i_start)
         parts = [
             f"sent {'XY'[placing.column]}" if is_distinct else "",
             f"delay {delay} symbols",

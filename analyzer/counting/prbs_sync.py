@@ -11,6 +11,7 @@ from itertools import islice, product
 
 import numpy as np
 
+from analyzer.counting import theory
 from analyzer.counting.alphabet import Alphabet, Factor, Indices, SignalModel, gray_alphabet
 from analyzer.counting.decisions import decide
 from analyzer.counting.gray import Labels
@@ -36,7 +37,7 @@ class _Lock:
     errors: int
 
     def sent(self, start: int, count: int, alphabet: Alphabet) -> Indices:
-        """The whole record's points, where the window is at ``start``."""
+        """``count`` points, of which the window's are those from ``start``."""
         before = continued(self.words[::-1], reversed_taps(self.taps), start + len(self.words))[::-1]
         words = np.concatenate([before[:start], continued(self.words, self.taps, count - start)])
         return np.argsort(alphabet.labels ^ self.inversions).astype(np.int16).take(words)
@@ -46,18 +47,23 @@ def find_prbs(comparison: Comparison, name: str, alphabet: Alphabet, model: Sign
     """Offer ``comparison`` the pattern, afresh wherever it is lost."""
     factors, scale = alphabet.factors(model.probabilities), 1 / np.abs(model.points).max()
     noise = max(model.noise, 1e-9) * scale**2
-    words = None
+    ber, words = theory.expected(alphabet, model.probabilities, model.noise).ber, None
     is_open = comparison.received != 0
     for size in _WINDOWS:
         while (window := _open_window(is_open, size)) is not None:
             symbols = comparison.received[window] * np.float32(scale)
             is_open[window] = False
             mirrorings = (comparison.conjugated,) if words else (False, True)
-            lock = _best_lock(_readings(symbols, alphabet, factors, noise, mirrorings), name, alphabet.width)
+            lock = _best_lock(
+                _readings(symbols, alphabet, factors, noise, mirrorings), name, alphabet.width, ber
+            )
             if lock is None:
                 break
             comparison.conjugated = lock.conjugated
-            if not comparison.offer(0, lock.sent(window.start, len(is_open), alphabet)):
+            # A generator with a short memory starts the pattern again and again, so earlier matches are passed over.
+            bounds = np.concatenate([[0], np.flatnonzero(comparison.is_matched), [len(is_open)]])
+            start, stop = bounds[np.searchsorted(bounds, window.start, "right") + np.array([-1, 0])].tolist()
+            if not comparison.offer(start, lock.sent(window.start - start, stop - start, alphabet)):
                 break
             words = f"{name.upper()} {_recurrences(name, alphabet.width)[lock.taps]}"
             is_open &= ~comparison.is_matched
@@ -95,8 +101,8 @@ def _readings(
         yield conjugated, decide(turned, np.zeros(len(symbols), np.int32), factors, noise)[0]
 
 
-def _best_lock(readings: Iterator[tuple[bool, Labels]], name: str, width: int) -> _Lock | None:
-    """A cross that is turned wrongly still has most of its bits right, so every reading is tried."""
+def _best_lock(readings: Iterator[tuple[bool, Labels]], name: str, width: int, ber: float) -> _Lock | None:
+    """A cross that is turned wrongly still has most of its bits right, so only noise's own ``ber`` ends the search."""
     best, choices = None, list(_recurrences(name, width))
     for conjugated, labels in readings:
         for taps in choices:
@@ -104,6 +110,8 @@ def _best_lock(readings: Iterator[tuple[bool, Labels]], name: str, width: int) -
             if lock and (best is None or lock.errors < best.errors):
                 best, choices = lock, [taps]
                 break
+        if best and best.errors < (1.5 * ber + 0.005) * width * len(labels):
+            break
     return best
 
 
@@ -124,32 +132,39 @@ def _lock(conjugated: bool, labels: Labels, taps: Taps, width: int) -> _Lock | N
 def _best_seed(bits: Bits, taps: np.ndarray, best: Bits) -> int:
     """Fill ``best`` with the pattern nearest to ``bits``. Gives 1 if they are inverted, 0 if not, -1 if neither.
 
-    A seed with a wrong bit strays only slowly from a long PRBS, so a fair match is not yet the best one.
+    A seed with a wrong bit strays only slowly from a long PRBS, so a fair match stands only once a
+    seed of other bits has given it too.
     """
     order, count = taps[0], len(bits)
-    trial, fewest, found = np.empty_like(bits), _WORST * count, -1
+    trial, fewest, found, found_at = np.empty_like(bits), int(_WORST * count), -1, count
     for start in range(0, count - order, 4):
         for inversion in range(2):
-            trial[start : start + order] = bits[start : start + order] ^ inversion
-            errors = 0
-            if not trial[start : start + order].any():
+            ones = errors = 0
+            for at in range(start, start + order):
+                trial[at] = bits[at] ^ inversion
+                ones += trial[at]
+            if not ones:
                 continue
             for done in range(count - order):
                 at, bit = start + order + done, np.uint8(0)
                 if at < count:
                     for tap in taps:
                         bit ^= trial[at - tap]
-                else:
+                else:  # back from the seed
                     at = count - order - 1 - done
                     bit = trial[at + order]
                     for tap in taps[1:]:
                         bit ^= trial[at + order - tap]
                 trial[at] = bit
                 errors += bit ^ bits[at] ^ inversion
-                if errors >= fewest or errors > 8 + _WORST * done:
+                if errors > fewest or errors > 8 + _WORST * done:
                     break
             else:
-                best[:], fewest, found = trial, errors, inversion
-                if errors < _SURE * count:
+                is_confirmed = errors == fewest and start >= found_at + order
+                if errors < fewest:
+                    fewest, found, found_at = errors, inversion, start
+                    for at in range(count):
+                        best[at] = trial[at]
+                if is_confirmed or errors < _SURE * count:
                     return found
     return found

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from analyzer.counting import theory
-from analyzer.counting.alphabet import Alphabet, Indices, Shares, SignalModel, gray_alphabet
+from analyzer.counting.alphabet import UNKNOWN, Alphabet, Indices, Shares, SignalModel, gray_alphabet
 from analyzer.counting.decisions import decide
 from analyzer.counting.prbs_sync import find_prbs
 from analyzer.counting.reference import Mismatch, Reference
@@ -73,6 +73,11 @@ def count_errors(
         for name, tally, text in zip(names, tallies, words, strict=True)
         for note in (tally.notes if tally else [f"{text}; errors are those of the other polarization"])
     ]
+    if (
+        len(sent := [each.match.polarization for each in tallies if each]) == 2
+        and sent[0] == sent[1] is not None
+    ):
+        notes.append("both recovered polarizations carry the same sent one: the other was not counted")
     report = replace(report, pattern_sync="; ".join(by_name), warnings=[*report.warnings, *notes])
     sync = Sync(tuple(tally.match if tally else None for tally in tallies))
     return _counted(report, alphabet, [tally for tally in tallies if tally]), sync
@@ -114,7 +119,8 @@ def _count(received: Complex, model: SignalModel, alphabet: Alphabet, reference:
 def _tally(comparison: Comparison, match: Match, alphabet: Alphabet, model: SignalModel) -> Tally:
     symbols, sent, turn = comparison.counted()
     matched, covered = np.count_nonzero(comparison.is_matched), np.count_nonzero(comparison.is_covered)
-    if matched <= max(_LEAST_MATCHED * covered, (1 - _MOST_IN_BURSTS) * len(sent)):
+    in_bursts = np.count_nonzero((comparison.sent != UNKNOWN) & ~comparison.is_matched)
+    if matched < _LEAST_MATCHED * covered or in_bursts >= _MOST_IN_BURSTS * len(sent):
         raise Mismatch(f"only {100 * matched / covered:.0f} % of the symbols follow the reference")
 
     ideal = alphabet.points.astype(np.complex64).take(sent)
@@ -127,7 +133,7 @@ def _tally(comparison: Comparison, match: Match, alphabet: Alphabet, model: Sign
     wrong = np.bitwise_xor(decided, labels, out=decided)
     symbol_errors = int(np.count_nonzero(wrong))
     # A reference with some lanes right correlates well enough to be followed.
-    if (ser := symbol_errors / len(sent)) > _MOST_UNEXPLAINED and error_power > 2 * model.noise * power:
+    if (ser := symbol_errors / len(sent)) > _MOST_UNEXPLAINED:
         explained = theory.expected(alphabet, probabilities, model.noise).ser
         if ser > explained + _MOST_UNEXPLAINED:
             raise Mismatch(
@@ -137,7 +143,7 @@ def _tally(comparison: Comparison, match: Match, alphabet: Alphabet, model: Sign
     notes = []
     if (lost := covered - len(sent)) > _WORTH_TELLING:
         notes.append(f"pattern sync was lost: {lost} of {covered} symbols are not counted")
-    if (in_bursts := len(sent) - matched) > _WORTH_TELLING:
+    if in_bursts > _WORTH_TELLING:
         notes.append(
             f"{in_bursts} symbols in bursts do not follow the reference, and count towards the errors"
         )

@@ -120,9 +120,11 @@ def _load(reference: Source, bit_mapping: Source | None) -> Reference:
     mapping = None if bit_mapping is None else _mapping(bit_mapping)
     if isinstance(reference, str) and (name := prbs_name(reference)):
         return Reference(name, None, mapping)
-    symbols = _symbols(reference, "reference")
+    symbols = read_symbols(reference, "reference")
     if symbols.shape[1] < MIN_SYMBOLS:
         raise InputError(f"the reference is too short: {symbols.shape[1]} symbols, of {MIN_SYMBOLS} needed")
+    if (symbols == symbols[:, :1]).all(axis=1).any():
+        raise InputError("the reference holds one value only, and no pattern")
     if not symbols.imag.any() and symbols.real.min() >= 0:
         raise InputError(
             "the reference holds bits or point numbers: save the complex symbols that they map to"
@@ -130,7 +132,8 @@ def _load(reference: Source, bit_mapping: Source | None) -> Reference:
     return Reference(None, symbols, mapping)
 
 
-def _symbols(source: Source, role: str) -> Complex:
+def read_symbols(source: Source, role: str) -> Complex:
+    """From an array, ``FILE`` or ``FILE:NAME``, of shape ``(polarizations, n)``. Errors name the ``role``."""
     try:
         if not isinstance(source, str | PathLike):
             return Capture(source).samples
@@ -148,7 +151,7 @@ def _mapping(source: Source) -> Complex:
     if isinstance(source, str | PathLike) and _has_bits_column(Path(source)):
         points = _mapping_table(Path(source))
     else:
-        points = _symbols(source, "bit mapping").ravel()
+        points = read_symbols(source, "bit mapping").ravel()
     if len(points) < 2 or len(points) & (len(points) - 1) or len(np.unique(points)) < len(points):
         raise InputError(
             f"a bit mapping needs a power of two of different points, and this has {len(points)}, "
@@ -176,3 +179,6 @@ def _mapping_table(path: Path) -> Complex:
     if missing := [label for label in range(len(points)) if label not in points]:
         raise FileError(f"{path}: no row has the bits {missing[0]:0{max(points).bit_length()}b}")
     return np.array([points[label] for label in range(len(points))])
+
+
+_symbols = read_symbols  # as analyzer.measure.custom imports it

@@ -71,7 +71,7 @@ class Comparison:
     def agreement(self, start: int, guess: Indices, conjugated: bool) -> float:
         """About how many symbols follow the guess, however they are turned."""
         sums, energies = self._blocks(start, guess, conjugated)
-        return float(energies[np.abs(sums) > _AGREEMENT * energies].sum())
+        return float(np.maximum(np.abs(sums) - _AGREEMENT * energies, 0).sum() / (1 - _AGREEMENT))
 
     def offer(self, start: int, guess: Indices) -> bool:
         """Take a guess for the symbols from ``start`` on, wherever it holds and no earlier one does."""
@@ -82,19 +82,25 @@ class Comparison:
         is_known = (guess != UNKNOWN) & (self.received[part] != 0)
         is_open = is_known & ~self.is_matched[part]
         holds = _lasting(turn < len(self.turns), is_known)
-        if np.count_nonzero(is_open & holds) < LEAST_SYMBOLS:
+        gained = np.count_nonzero(is_open & holds)
+        # Another frame that only has the same header is no copy.
+        claimed = np.count_nonzero(is_known & ~self.is_covered[part]) if self.is_matched.any() else 0
+        if gained < max(LEAST_SYMBOLS, claimed / 4):
             return False
         self.is_covered[part] |= is_known
+        self.is_matched[part] |= is_open & holds
+        edges = []
         if not holds.all():
             # Between two stretches that match, the pattern has run on: what lies there is errors.
             held = np.flatnonzero(holds)
             turn = turn[np.maximum.accumulate(np.where(holds, np.arange(len(holds)), held[0]))]
-            first, last = held[0], held[-1] + 1
-            is_open[: first + _MARGIN * is_known[:first].any()] = False
-            is_open[last - _MARGIN * is_known[last:].any() :] = False
+            for edge, outside in ((held[0], slice(held[0])), (held[-1] + 1, slice(held[-1] + 1, None))):
+                is_open[outside] = False
+                edges += [start + edge] * bool(is_known[outside].any())
         np.copyto(self.sent[part], guess, where=is_open)
         np.copyto(self.turn[part], turn, where=is_open)
-        self.is_matched[part] |= is_open & holds
+        for edge in edges:
+            self.sent[max(edge - _MARGIN, 0) : edge + _MARGIN] = UNKNOWN
         return True
 
     def counted(self) -> tuple[Complex, Indices, NDArray[np.int8]]:

@@ -97,6 +97,42 @@ def test_a_burst_counts_and_a_dropped_symbol_does_not(channel, is_prbs):
     assert report.bit_errors == 0 and report.bits > 2 * 16200
 
 
+def test_a_prbs_that_starts_again_is_followed(channel):
+    link = channel("16QAM", 30)
+    report, _ = link.count(link.noisy(np.tile(prbs_symbols("16QAM", "prbs31", 3000)[0], 8)), "prbs31")
+    assert report.bit_errors == 0 and report.bits > 4 * 23500
+
+
+@pytest.mark.parametrize("is_prbs", [False, True])
+def test_a_clock_that_slips_and_returns_costs_no_bits(channel, is_prbs):
+    link, sent = channel("QPSK", 25), prbs_symbols("QPSK", "prbs15")[0]
+    received = np.concatenate([sent[:3000], sent[3001:4501], sent[4500:]])
+    report, _ = link.count(link.noisy(received), "prbs15" if is_prbs else sent)
+    assert report.bit_errors == 0 and report.bits > 2 * 8000
+
+
+def test_frames_that_only_share_the_header_are_passed_over(channel):
+    link = channel("16QAM", 30)
+    frames = np.hstack([np.tile(link.draw(512), (5, 1)), link.draw(5, 4000)])
+    report, _ = link.count(link.noisy(frames.ravel()), frames[2])
+    assert (report.bit_errors, report.bits, report.warnings) == (0, 4 * 4512, [])
+
+
+@pytest.mark.parametrize("period", [127, 4096])
+def test_one_rails_pattern_serves_all_four(channel, period):
+    link = channel("16QAM", 30)
+    levels = link.draw(period).real
+    rails = np.array([np.resize(np.roll(levels, delay), 30000) for delay in (3, 40, 71, 99)])
+    report, _ = link.count(link.noisy(rails[::2] + 1j * rails[1::2]), levels)
+    assert report.bit_errors == 0 and report.bits > 0.97 * 8 * 30000
+
+
+def test_one_polarization_on_both_outputs_is_told(channel):
+    link = channel("QPSK", 25)
+    sent = link.draw(2, 3000)
+    assert "the same sent one" in link.count(link.noisy(sent[[1, 1]]), sent)[0].warnings[0]
+
+
 def test_an_end_that_is_other_data_is_left_out_and_told(channel):
     link = channel("16QAM", 30)
     sent = link.draw(10000)
