@@ -9,6 +9,7 @@ from analyzer.cli.calibrate import calibrate
 from analyzer.cli.gui import default_command, gui
 from analyzer.cli.info import info
 from analyzer.cli.monitor import monitor
+from analyzer.cli.profile import profile
 from analyzer.cli.waterfall import waterfall
 from models.cli import study, train
 from sim_backend.cli import simulate
@@ -20,6 +21,7 @@ cli.command()(analyze)
 cli.command()(info)
 cli.command()(monitor)
 cli.command()(calibrate)
+cli.command()(profile)
 cli.command()(waterfall)
 cli.command()(simulate)
 cli.command()(emulate)

@@ -11,11 +11,13 @@ from analyzer.analysis import Analysis
 from analyzer.capture import Capture
 from analyzer.chosen_model import load_model
 from analyzer.counting import load_reference
+from analyzer.dsp.clipping import find_clipping
 from analyzer.dsp.receiver import MIN_SYMBOLS, receive, receive_symbols
 from analyzer.dsp.reception import Reception
 from analyzer.errors import InputError
 from analyzer.measure.calibration import Calibration
 from analyzer.measure.readings import judge
+from analyzer.profile import ReceiverProfile
 from analyzer.report import Report
 from analyzer.settings import Settings
 
@@ -35,6 +37,8 @@ class Analyzer:
         A calibration or its file, which turns the lower bound on OSNR into a value with an interval.
     model
         A name or an ONNX file: that model's own answer fills the format and the OSNR.
+    profile
+        A bench file whose ``[receiver]`` faults are taken out of captures, unless a driver has done so.
     reference, bit_mapping
         What was sent, to count errors against: see `analyzer.counting.load_reference`.
     options
@@ -46,6 +50,7 @@ class Analyzer:
         *,
         calibration: Calibration | str | PathLike[str] | None = None,
         model: str | PathLike[str] | None = None,
+        profile: str | PathLike[str] | None = None,
         reference: Any = None,
         bit_mapping: Any = None,
         **options: Any,
@@ -55,6 +60,7 @@ class Analyzer:
         self.reference = None if reference is None else load_reference(reference, bit_mapping)
         self.settings = Settings.from_options(**options)
         self.points = self.settings.points  # read now, so that a bad file is refused before any capture
+        self.profile = None if profile is None else ReceiverProfile.load(profile)
         self.model = None if model is None else load_model(model)
         self.calibration = (
             Calibration.load(calibration) if isinstance(calibration, str | PathLike) else calibration
@@ -71,7 +77,8 @@ class Analyzer:
             )
         # The matrices are small, and a pool of threads only gets in their way.
         with _thread_pools().limit(limits=1, user_api="blas"):
-            is_back_to_back = bool(capture.metadata.get("back_to_back"))
+            profile = ReceiverProfile.applied_to(capture) or self.profile
+            is_back_to_back = profile is not None and profile.back_to_back
             analysis = judge(self._receive(capture), self.settings, self.reference, is_back_to_back)
         analysis = replace(analysis, report=replace(analysis.report, source=capture.source))
         if self.model is not None:
@@ -96,10 +103,16 @@ class Analyzer:
             raise InputError(
                 "the sample rate is missing: give --sample-rate, or --symbols for recovered symbols"
             )
+        samples = capture.samples
+        if self.profile is not None and "receiver" not in capture.metadata:
+            samples = self.profile.apply(capture, sample_rate_hz)
         last, self._last = self._last, None
-        found = receive(capture.samples, sample_rate_hz, settings, last)
+        found = receive(samples, sample_rate_hz, settings, last)
         if found.refusal is not None and last is not None:
-            found = receive(capture.samples, sample_rate_hz, settings)
+            found = receive(samples, sample_rate_hz, settings)
+        if found.refusal is None or found.refusal.status != "no_signal":
+            found.clipped_share, warnings = find_clipping(capture.samples)
+            found.warnings[:0] = warnings
         if found.refusal is None:
             self._last = Reception(
                 band=found.band, symbol_rate_hz=found.symbol_rate_hz, correction=found.correction

@@ -14,9 +14,9 @@ from analyzer.capture import Capture
 from analyzer.errors import InstrumentError
 from analyzer.instruments import Role, SetupError
 from analyzer.monitor.bench_file import read_options
+from analyzer.profile import ReceiverProfile
 from drivers.connection import Connection
 from drivers.instrument import VisaInstrument, VisaOptions
-from drivers.receiver import ReceiverProfile
 
 #: Of a longer record, only this much is fetched.
 MAX_SAMPLES = 1 << 22

@@ -54,6 +54,7 @@ _ANALYSIS_OPTIONS = {
     "skew_ps": _option(Any, "--skew", "Receiver's Q delay after I, in ps.", parser=_delays, metavar="X[,Y]"),
     "wavelength_nm": _option(float | None, "--wavelength", "In nm, for dispersion (1550).", metavar="NM"),
     "calibration": _option(Path | None, "--calibration", "From `constel calibrate`.", metavar="FILE"),
+    "profile": _option(Path | None, "--profile", "The receiver's, from `constel profile`.", metavar="FILE"),
     "model": _option(str | None, "--model", "Whose own answer fills format and OSNR.", metavar="NAME|FILE"),
     "reference": _option(
         str | None, "--reference", "What was sent, to count errors against.", metavar="FILE[:NAME]|prbs15"
@@ -65,7 +66,7 @@ _ANALYSIS_OPTIONS = {
         metavar="FILE[:NAME]",
     ),
 }
-_NOT_SETTINGS = {"calibration", "model", "reference", "bit_mapping"}
+_NOT_SETTINGS = {"calibration", "model", "profile", "reference", "bit_mapping"}
 _DEFAULTS = {"symbols": False, "iq_correction": True}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]

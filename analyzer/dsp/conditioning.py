@@ -11,7 +11,6 @@ from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
 
-_CLIPPED_SHARE = 2e-4  # at one rail
 _BURST_BLOCK = 512
 _DEAD_RMS_RATIO = 0.2  # of its partner's
 _DARK_RMS_RATIO = 0.02  # of the stronger polarization's
@@ -27,15 +26,12 @@ class Conditioned:
         The rows of the capture that were kept, and how many of them hold more than a trace of light.
     matrices
         What each input's I and Q were multiplied by.
-    clipped_share
-        Of all samples.
     """
 
     samples: Complex
     inputs: list[int]
     live: int
     matrices: Real
-    clipped_share: float
     warnings: list[str]
 
 
@@ -56,14 +52,10 @@ def condition(samples: Complex, correct_iq: bool) -> Conditioned:
         if k not in inputs
     ]
     result = np.empty((len(inputs), samples.shape[1]), np.complex64)
-    matrices, clipped_share = [], 0.0
+    matrices = []
     for row, k in zip(result, inputs, strict=True):
         names = RAIL_NAMES[2 * k : 2 * k + 2] if len(rails) == 2 else ("I", "Q")
         _check_pair(names, rms[k], covariances[k])
-        for name, share in zip(names, _clipped_shares(rails[k]), strict=True):
-            clipped_share += share / (2 * len(inputs))
-            if share:
-                warnings.append(f"clipping on {name}: {100 * share:.2g} % of its samples; widen its range")
         matrix = np.eye(2)
         if correct_iq:
             values, vectors = np.linalg.eigh(
@@ -78,7 +70,7 @@ def condition(samples: Complex, correct_iq: bool) -> Conditioned:
             row.view(np.float32),
         )
     live = int(np.sum(rms.max(axis=1) > 0.1 * rms.max()))
-    return Conditioned(result, inputs, live, np.array(matrices), clipped_share, warnings)
+    return Conditioned(result, inputs, live, np.array(matrices), warnings)
 
 
 def from_intermediate_frequency(channel: Real) -> Complex:
@@ -115,26 +107,6 @@ def _check_pair(names: tuple[str, ...], rms: Real, covariance: float) -> None:
             "input",
             f"{names[0]} and {names[1]} carry the same waveform: check the channel mapping",
         )
-
-
-def _clipped_shares(rails: Real) -> list[float]:
-    """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
-    pairs = rails.reshape(-1, 2)
-    # A glance at every eighth sample spares most records the full count.
-    glance = np.ascontiguousarray(pairs[:: 8 if len(pairs) > 100_000 else 1].T)
-    shares = []
-    for values, some in zip(pairs.T, glance, strict=True):
-        clipped = 0
-        for extreme in (np.min, np.max):
-            if np.count_nonzero(some == extreme(some)) >= max(3, _CLIPPED_SHARE / 2 * len(some)):
-                at_rail = values == extreme(values)
-                piled, inner = np.count_nonzero(at_rail), values[~at_rail]
-                if piled >= max(
-                    5, _CLIPPED_SHARE * len(values), 1.2 * np.count_nonzero(inner == extreme(inner))
-                ):
-                    clipped += int(piled)
-        shares.append(clipped / len(values))
-    return shares
 
 
 @kernel

@@ -151,7 +151,6 @@ def _attempt(
     with _noting_refusal(found):
         conditioned = condition(samples, settings.iq_correction)
         found.warnings, found.live_inputs = conditioned.warnings, conditioned.live
-        found.clipped_share = conditioned.clipped_share
         if (lit := longest_burst(conditioned.samples)) is not None:
             found.warnings.append(
                 f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed"

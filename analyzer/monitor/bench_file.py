@@ -17,7 +17,13 @@ MAX_BYTES = 1 << 20
 
 Options = TypeVar("Options")
 _BACKSLASH = "write a Windows path in single quotes"
-_KINDS = {str: "text in quotes", int: "a whole number", float: "a number", dict: "a table"}
+_KINDS = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    dict: "a table",
+}
 
 
 def read_options(kind: type[Options], table: Mapping[str, Any], name: str) -> Options:

@@ -6,8 +6,8 @@ import pytest
 from analyzer.errors import InputError
 from analyzer.monitor.bench_file import BenchFile, read_options
 from analyzer.monitor.limits import Limits
+from analyzer.profile import ReceiverProfile
 from drivers.attenuator import AttenuatorOptions
-from drivers.receiver import ReceiverProfile
 from drivers.scope import ScopeOptions
 from drivers.yokogawa import OsaOptions
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analyzer.errors import InputError
-from drivers.receiver import ReceiverProfile
+from analyzer.profile import ReceiverProfile
 
 RATE_HZ = 80e9
 

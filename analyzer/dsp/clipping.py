@@ -1,0 +1,40 @@
+"""Clipping, which must be looked for before any filter rounds the flat tops off."""
+
+import numpy as np
+
+from analyzer.capture import RAIL_NAMES
+from analyzer.dsp.kernel import Complex, Real
+
+_LEAST_SHARE = 2e-4  # at one rail
+
+
+def find_clipping(samples: Complex) -> tuple[float, list[str]]:
+    """The clipped share of all samples, and a warning for each channel that has some."""
+    names = RAIL_NAMES if len(samples) == 2 else ("I", "Q")
+    channels = [part for row in samples for part in (row.real, row.imag)]
+    shares = [_clipped_share(channel) for channel in channels]
+    warnings = [
+        f"clipping on {name}: {100 * share:.2g} % of its samples; widen its range"
+        for name, share in zip(names, shares, strict=True)
+        if share
+    ]
+    return sum(shares) / len(shares), warnings
+
+
+def _clipped_share(values: Real) -> float:
+    """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
+    # A glance at every eighth sample spares most records the full count.
+    some = values[:: 8 if len(values) > 100_000 else 1].copy()
+    span, clipped = some.max() - some.min(), 0
+    for extreme in (np.min, np.max):
+        if span and np.count_nonzero(some == extreme(some)) >= max(3, _LEAST_SHARE / 2 * len(some)):
+            at_rail = values == extreme(values)
+            piled, inner = int(np.count_nonzero(at_rail)), values[~at_rail]
+            has_levels = span > 6 * abs(
+                extreme(values) - extreme(inner)
+            )  # unlike a quiet channel's few codes
+            if has_levels and piled >= max(
+                5, _LEAST_SHARE * len(values), 1.2 * np.sum(inner == extreme(inner))
+            ):
+                clipped += piled
+    return clipped / len(values)
