@@ -114,13 +114,16 @@ def _without_lines(ink: Real) -> Real:
         return ink
     # A plot's own background may be too mottled by compression to be found, but it lies along the frame.
     ink = ink[inside]
-    return np.abs(ink - np.median(np.concatenate([ink[0], ink[-1], ink[:, 0], ink[:, -1]])))
+    return np.abs(ink - np.median(np.concatenate([ink[:8], ink[-8:], ink[:, :8], ink[:, -8:]], axis=None)))
 
 
 def _line_rows(ink: Real) -> np.ndarray:
     """Those that stand out from their neighbours along much of their length."""
-    padded = np.pad(ink, ((3, 3), (0, 0)))
-    return (ink > np.maximum(padded[:-6], padded[6:]) + _LEAST_INK / 2).mean(axis=1) > 0.27
+    shares = []
+    for gap in (3, 5):  # another line may lie at one of them
+        padded = np.pad(ink, ((gap, gap), (0, 0)))
+        shares.append((ink > np.maximum(padded[: -2 * gap], padded[2 * gap :]) + _LEAST_INK / 2).mean(axis=1))
+    return (shares[0] > 0.27) | (shares[1] > 0.6)
 
 
 def _between(ink: Real, is_line_row: np.ndarray, is_line_column: np.ndarray) -> slice | None:
