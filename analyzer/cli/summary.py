@@ -6,14 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from analyzer.cli.options import printable
-from analyzer.modulation import FORMATS, SHAPED_FORMATS
 from analyzer.report import Report
 from analyzer.units import format_hz
 
 _ESTIMATORS = {"cnn": "CNN", "dnn": "DNN"}
 _UNITS = {"ps": "ps", "deg": "deg", "db": "dB", "hz": "Hz", "percent": "%", "bits": "bits"}
-_ACRONYMS = {"ber", "dgd", "fec", "gmi", "iq", "ngmi", "pdl", "q", "ser", "snr", "sop", "xy"}
-_UNIFORM = set(FORMATS) - set(SHAPED_FORMATS)
+_ACRONYMS = {"ber", "dgd", "fec", "gmi", "i", "iq", "ngmi", "pdl", "q", "ser", "snr", "sop", "xy"}
 _LEAST_SHOWN = 1e-15  # no link is Gaussian this far out
 
 
@@ -79,7 +77,7 @@ def summary_block(report: Report) -> str:
             report.format
             and report.format + (_shown(" (confidence {:.2f})", report.format_confidence) or ""),
         ),
-        ("Entropy", _shown("{:.2f} bits", report.entropy_bits) if report.format not in _UNIFORM else None),
+        ("Entropy", _shown("{:.2f} bits", report.entropy_bits) if "PS-" in str(report.format) else None),
         ("Polarizations", _shown("{}", report.polarizations)),
         ("Symbol rate", None if rate_hz is None else format_hz(rate_hz, "Bd")),
         ("OSNR", osnr_text(report) and f"{osnr_text(report)}, {basis}"),

@@ -32,11 +32,15 @@ class Placing:
 class Frame:
     """Sent symbols as points of one alphabet, of shape ``(columns, n)``.
 
-    ``turn_rad`` is how far they were turned to lie on its points, and ``period`` their number before any tiling.
+    ``period`` is their number before any tiling. To lie on the points they were conjugated, if ``is_mirrored``,
+    and then turned by ``turn_rad``.
     """
 
-    def __init__(self, alphabet: Alphabet, sent: Indices, turn_rad: float, period: int) -> None:
-        self._grid, self._sent, self._turn_rad, self._period = alphabet.grid, sent, turn_rad, period
+    def __init__(
+        self, alphabet: Alphabet, sent: Indices, period: int, turn_rad: float, is_mirrored: bool
+    ) -> None:
+        self._grid, self._sent, self._period = alphabet.grid, sent, period
+        self._turn_rad, self._is_mirrored = turn_rad, is_mirrored
         self._signatures = _signature(np.append(alphabet.points, 0).astype(np.complex64)[sent])
         self._spectra: dict[int, Complex] = {}
 
@@ -134,18 +138,19 @@ class Frame:
         turn_rad = np.angle(comparison.turns[turn]) + (-1 if comparison.conjugated else 1) * self._turn_rad
         turn_deg = round(2 * math.degrees(turn_rad)) / 2 % 360
         delay, lag = self._wrapped(placing.i_start), self._wrapped(placing.q_start - placing.i_start)
+        conjugated = comparison.conjugated != self._is_mirrored if is_sure else None
         parts = [
             f"sent {'XY'[placing.column]}" if is_distinct else "",
             f"delay {delay} symbols",
             f"Q rail {abs(lag)} {'later' if lag > 0 else 'earlier'}" if lag else "",
-            "conjugated" if comparison.conjugated and is_sure else "",
+            "conjugated" if conjugated else "",
             f"turned {turn_deg:g} deg" if turn_deg else "",
         ]
         return Match(
             ", ".join(filter(None, parts)),
             placing.column if is_distinct else None,
             int(turn_deg // 90) if turn_deg % 90 == 0 else None,
-            comparison.conjugated if is_sure else None,
+            conjugated,
         )
 
 

@@ -64,7 +64,7 @@ def _switched(points: Complex) -> Labels:
     squares = np.abs(points[:, None] - points) ** 2 + np.diag(np.full(count, np.inf))
     # Whole numbers, so that ties fall the same way on every machine.
     nearness = np.rint(1000 * np.exp(-2 * squares / np.median(squares.min(axis=1))))
-    for _ in range(4 * count):
+    for _ in range(min(4 * count, 2**34 // count**3)):  # a step's work grows as the cube
         differing = np.bitwise_count(labels[:, None] ^ labels).astype(float)
         cost = nearness @ differing  # of each point, if it had each other's label
         change = cost - np.diag(cost)[:, None] + nearness * differing

@@ -47,22 +47,28 @@ class Reference:
         """With the user's bits."""
         if self.mapping is None:
             return alphabet
-        points = alphabet.on_points(self.mapping * alphabet.gain_for(self.mapping))
-        if not np.array_equal(np.sort(points), np.arange(len(alphabet.points))):
-            raise Mismatch(f"the bit mapping's {len(points)} points are not those of the signal")
-        return Alphabet(alphabet.points, np.argsort(points).astype(np.int32))
+        # The receiver's wiring may have mirrored a constellation that is not its own mirror image.
+        for mapping in (self.mapping, self.mapping.conj()):
+            points = alphabet.on_points(mapping * alphabet.gain_for(mapping))
+            if np.array_equal(np.sort(points), np.arange(len(alphabet.points))):
+                return Alphabet(alphabet.points, np.argsort(points).astype(np.int32))
+        raise Mismatch(f"the bit mapping's {len(points)} points are not those of the signal")
 
     def _frames(self, alphabet: Alphabet) -> list[Frame]:
         """A short pattern is first looked for end to end, which shows far more clearly than one copy."""
         if self.symbols is None:
             return []
-        gain = alphabet.gain_for(self.symbols)
-        sent = alphabet.on_points(self.symbols * gain)
-        if np.count_nonzero(sent != UNKNOWN) < 0.5 * np.count_nonzero(self.symbols):
+        trials = []
+        for is_mirrored, symbols in ((False, self.symbols), (True, self.symbols.conj())):
+            gain = alphabet.gain_for(symbols)
+            sent = alphabet.on_points(symbols * gain)
+            trials.append((np.count_nonzero(sent != UNKNOWN), is_mirrored, sent, float(np.angle(gain))))
+        count, is_mirrored, sent, turn_rad = trials[int(trials[1][0] > 1.02 * trials[0][0])]
+        if count < 0.5 * np.count_nonzero(self.symbols):
             return []
         length = sent.shape[1]
         copies = sorted({-(-_TILED_SYMBOLS // length), 1}, reverse=True)
-        return [Frame(alphabet, np.tile(sent, each), float(np.angle(gain)), length) for each in copies]
+        return [Frame(alphabet, np.tile(sent, each), length, turn_rad, is_mirrored) for each in copies]
 
 
 def load_reference(reference: "Source | Reference", bit_mapping: Source | None = None) -> Reference:

@@ -11,8 +11,9 @@ from scipy import optimize
 
 from analyzer.counting import theory
 from analyzer.counting.alphabet import Alphabet, Shares, gray_alphabet
-from analyzer.counting.reference import load_reference, read_symbols
+from analyzer.counting.reference import load_reference
 from analyzer.measure.calibration import Conditions
+from analyzer.measure.custom import read_points
 from analyzer.measure.osnr import osnr_above_snr_db
 from analyzer.modulation import CONSTELLATIONS, CUSTOM, SHAPED_FORMATS, shaped_to
 from analyzer.units import from_db, to_db
@@ -40,11 +41,7 @@ class Ideal:
     def of(cls, points: list[Point], conditions: Conditions, options: Mapping[str, Any]) -> "Ideal":
         """For the signal of these points, which were analyzed with these keywords of `analyzer.Analyzer`."""
         name = conditions.format
-        grid = (
-            read_symbols(options["constellation"], "constellation").ravel()
-            if name == CUSTOM
-            else CONSTELLATIONS[name]
-        )
+        grid = read_points(options["constellation"]) if name == CUSTOM else CONSTELLATIONS[name]
         alphabet, probabilities = gray_alphabet(grid), np.full(len(grid), 1 / len(grid))
         if name in SHAPED_FORMATS:
             probabilities = shaped_to(

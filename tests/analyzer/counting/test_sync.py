@@ -133,6 +133,14 @@ def test_one_polarization_on_both_outputs_is_told(channel):
     assert "the same sent one" in link.count(link.noisy(sent[[1, 1]]), sent)[0].warnings[0]
 
 
+def test_a_constellation_that_the_wiring_mirrored_is_counted(channel):
+    pinwheel = np.concatenate([1j ** np.arange(4), 2.2 * np.exp(0.4j) * 1j ** np.arange(4)])
+    link = channel("custom", 28, points=pinwheel.conj())
+    received = link.draw(3000)
+    report, sync = link.count(link.noisy(received), received.conj(), pinwheel)
+    assert (report.bit_errors, report.bits, sync.matches[0].conjugated) == (0, 9000, True)
+
+
 def test_an_end_that_is_other_data_is_left_out_and_told(channel):
     link = channel("16QAM", 30)
     sent = link.draw(10000)

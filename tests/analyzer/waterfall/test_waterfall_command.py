@@ -15,7 +15,8 @@ from sim_backend.simulate import simulate
 LINK = IDEAL.changed(format="QPSK", symbol_count=16384, data="prbs15", tx_snr_db=15.0)
 SIM = "sim:ideal,format=QPSK,symbol_count=16384,data=prbs15,tx_snr_db=15,osnr_db=17"
 BENCH = ("--scope", SIM, "--osa", "sim", "--attenuator", "sim", "--shots", 2, "--steps", 4)
-PENALTY_DB = -10 * np.log10(1 - 10 ** ((8.53 - 15) / 10))  # of that floor, at HD-FEC's Q
+# Of that floor at HD-FEC's Q; the transmitter's noise is also part of the power that the OSA sees.
+PENALTY_DB = 10 * np.log10((1 + 10**-1.5) / (1 - 10 ** ((8.53 - 15) / 10)))
 
 
 def run(*arguments):
@@ -46,7 +47,7 @@ def test_a_table_gives_the_penalty_a_csv_and_a_plot(shots, tmp_path, monkeypatch
     (shots / "table.tsv").write_text("\n".join(["File;OSNR (dB)", *lines]))
     result = run("table.tsv", "--reference", "prbs15", "-o", tmp_path / "w.csv", "--json")
     (shots / "table.tsv").unlink()
-    assert result.exit_code == 0 and hd_fec(result)["penalty_db"] == pytest.approx(PENALTY_DB, abs=0.25)
+    assert result.exit_code == 0 and hd_fec(result)["penalty_db"] == pytest.approx(PENALTY_DB, abs=0.15)
     *points, unsynced, other = rows(tmp_path / "w.csv")
     assert [float(each["osnr_db"]) for each in points] == [11, 13, 15, 30]
     assert float(points[0]["ber"]) > float(points[0]["theory_ber"]) and points[-1]["bit_errors"] == "0"
@@ -69,7 +70,7 @@ def quick_osa(monkeypatch):
 
 def test_a_live_sweep_gives_the_penalty(quick_osa):
     result = run(*BENCH, "--reference", "prbs15", "--json")
-    assert hd_fec(result)["penalty_db"] == pytest.approx(PENALTY_DB, abs=0.25)
+    assert hd_fec(result)["penalty_db"] == pytest.approx(PENALTY_DB, abs=0.15)
     points = json.loads(result.stdout)["points"]
     assert [(round(each["osnr_db"]), each["captures"]) for each in points] == [
         (11, 2),
@@ -112,3 +113,10 @@ def test_another_file_is_never_overwritten(more, tmp_path):
 def test_bad_input_gets_one_line(arguments, status, words):
     result = run(*arguments)
     assert (result.exit_code, result.stderr.count("\n")) == (status, 1) and words in result.stderr
+
+
+def test_a_recording_brings_its_osa_readings(quick_osa, tmp_path):
+    monitor = ["monitor", SIM, "--osa", "sim", "--count", "1", "--record", str(tmp_path / "night")]
+    assert CliRunner().invoke(cli, monitor, catch_exceptions=False).exit_code == 0
+    (point,) = json.loads(run(tmp_path / "night", "--json").stdout)["points"]
+    assert (point["osnr_basis"], round(point["osnr_db"])) == ("osa", 17)
