@@ -7,11 +7,11 @@ from analyzer.dsp.carrier import Line, find_line
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
+from analyzer.dsp.lock import SHARP_NOISE
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
 
-TRAINING_SYMBOLS = 6144
-_SHARP = 0.03
+TRAINING_SYMBOLS = 5120
 _BLURRED = 1.5
 
 
@@ -49,7 +49,7 @@ def acquire(equalizer: Equalizer, wanted: Wanted) -> Acquisition:
     """
     short, merit = equalizer.shortened(), attrgetter("merit")
     best = _attempt(equalizer, short, wanted, 4096, 0.0)
-    if best.training is None or best.training.lock.template.noise > _SHARP:
+    if best.training is None or best.training.lock.template.noise > SHARP_NOISE:
         best = max(_attempt(equalizer, equalizer, wanted, 4096, 0.0), best, key=merit)
     # Shaped signals are nearly Gaussian, and take many more symbols.
     for blind, turn_rad in ((short, 0.0), (equalizer, 0.6)):

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, special
 
-from analyzer.dsp.arrays import peak_position, phasor, power, slope, tone
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.arrays import peak_position, power, slope, tone
+from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.smoothing import follow, follow_angle, strongest_tone
+from analyzer.dsp.smoothing import best_angle_decay, best_decay, follow, follow_angle, strongest_tone
 
 _RING_EDGES = np.array([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4], np.float32)
 _RINGS = len(_RING_EDGES) + 1
@@ -112,8 +112,13 @@ def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float, float]:
     )
 
 
-def coarse_phase(symbols: Complex, line: Line) -> tuple[float, Real]:
-    """The carrier's frequency, in cycles a symbol, and each polarization's phase on top of it."""
+def coarse_phase(
+    symbols: Complex, line: Line, decays: list[Scalar] | None
+) -> tuple[float, Real, list[Scalar]]:
+    """The carrier's frequency, in cycles a symbol, each polarization's phase on top of it, and the windows used.
+
+    One window for two polarizations means that they are followed together. ``None`` has them chosen.
+    """
     count = symbols.shape[1]
     block = _BLOCK if count >= 4096 else 4
     stripped = np.zeros((len(symbols), count // block), np.complex64)
@@ -123,14 +128,10 @@ def coarse_phase(symbols: Complex, line: Line) -> tuple[float, Real]:
     stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
     residual, stripped = strongest_tone(stripped)
 
-    followed = [follow_angle(row) for row in stripped]
-    angles = np.array([angle for angle, _ in followed])
-    if len(symbols) == 2:
-        # Both polarizations usually come from one laser, and then following them together halves the noise.
-        offset = np.angle(phasor(angles[1] - angles[0]).sum())
-        joint, score = follow_angle(stripped[0] + stripped[1] * np.complex64(np.exp(-1j * offset)))
-        if score > sum(each for _, each in followed):
-            angles = np.array([joint, joint + offset])
+    if decays is not None and len(decays) == len(stripped):
+        angles = np.array([follow_angle(row, decay) for row, decay in zip(stripped, decays, strict=True)])
+    else:
+        angles, decays = _follow_best(stripped, decays)
     centres = block * np.arange(stripped.shape[1]) + (block - 1) / 2
     drift = slope(centres, angles.mean(axis=0))
     angles = (angles - drift * centres) / line.order
@@ -138,19 +139,34 @@ def coarse_phase(symbols: Complex, line: Line) -> tuple[float, Real]:
     blocks = np.full(angles.shape[1], block)
     blocks[-1] += count % block
     phase = np.repeat(angles.astype(np.float32), blocks, axis=1)
-    return line.frequency + (residual / block + drift / (2 * np.pi)) / line.order, phase
+    return line.frequency + (residual / block + drift / (2 * np.pi)) / line.order, phase, decays
 
 
-def smooth_phase(measured: Real) -> Real:
+def _follow_best(stripped: Complex, decays: list[Scalar] | None) -> tuple[Real, list[Scalar]]:
+    """Both polarizations usually come from one laser, and then following them together halves the noise."""
+    offset = np.angle(np.vdot(stripped[0], stripped[-1]))
+    joint = stripped[0] + stripped[-1] * np.complex64(np.exp(-1j * offset))
+    if decays is None:
+        apart, scores = zip(*map(best_angle_decay, stripped), strict=True)
+        together, score = best_angle_decay(joint) if len(stripped) == 2 else (0.0, -np.inf)
+        if score <= sum(scores):
+            return np.array([follow_angle(*pair) for pair in zip(stripped, apart, strict=True)]), list(apart)
+        decays = [together]
+    return follow_angle(joint, decays[0]) + np.array([[0], [offset]]), decays
+
+
+def smooth_phase(measured: Real, decays: list[Scalar] | None) -> tuple[Real, list[Scalar]]:
     """Of each symbol's own noisy reading. What the polarizations share is smoothed apart from the rest."""
+    parts = [measured[0]] if len(measured) == 1 else [measured[0] + measured[1], measured[0] - measured[1]]
+    decays = decays or [best_decay(part) for part in parts]
     if len(measured) == 1:
-        return follow(measured[0])[None]
-    shared, own = follow(measured[0] + measured[1]), follow(measured[0] - measured[1])
+        return follow(parts[0], decays[0])[None], decays
+    shared, own = map(follow, parts, decays)
     result = np.empty_like(measured)
     np.add(shared, own, out=result[0])
     np.subtract(shared, own, out=result[1])
     result *= 0.5
-    return result
+    return result, decays
 
 
 def upright(symbols: Complex, order: int) -> float:
@@ -175,6 +191,8 @@ def _ring_and_power(symbol: complex, order: int) -> tuple[int, complex]:
     inverse = np.float32(1) / (squared + np.float32(1e-20))
     doubled = symbol * symbol
     square = raised = np.complex64(complex(doubled.real * inverse, doubled.imag * inverse))
+    if order == 4:
+        return ring, square * square  # type: ignore[return-value]
     for _ in range(order // 2 - 1):
         raised *= square
     return ring, raised  # type: ignore[return-value]

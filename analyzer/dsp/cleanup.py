@@ -9,7 +9,7 @@ from analyzer.dsp.kernel import Complex, kernel
 from analyzer.dsp.lock import MIRROR_REACH, Lock
 
 _REACH = 24
-_MAX_SYMBOLS = 8192
+_MAX_SYMBOLS = 6144
 _SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
 _GAP_BLOCK = 32
 _GAP_POWER = 0.33

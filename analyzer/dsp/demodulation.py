@@ -9,13 +9,13 @@ from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours, outside_gaps
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
-from analyzer.dsp.lock import Lock
+from analyzer.dsp.lock import SHARP_NOISE, Lock
 from analyzer.dsp.symbols import PHASE_STEP, Symbols
 
 _SETTLED = 0.006  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
 _NOTCH_SHOWS = 500
-_SYMBOLS_FOR_NOISE = 1.3e6  # gives the receiver's quadrature to 0.07 degrees
+_SYMBOLS_FOR_NOISE = 1e6  # gives the receiver's quadrature to 0.08 degrees
 
 
 @dataclass(frozen=True)
@@ -32,9 +32,10 @@ def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Traini
     """Fit taps and carrier in turn on the first ``count`` symbols."""
     taps, equalized = normalized(taps, equalizer.run(taps, count))
     lock = Lock(equalized, line)
-    lock.refine()
-    lock.apply(equalized)
-    return _fit(equalizer, taps, lock)
+    if lock.template.noise > SHARP_NOISE:
+        lock.refine()
+        lock.apply(equalized)
+    return _fit(equalizer, taps, lock, is_fresh=lock.template.noise <= SHARP_NOISE)
 
 
 def demodulate(
@@ -56,7 +57,7 @@ def demodulate(
         known, fitted_share = _fit(equalizer, known.taps, lock), 1.0
     if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
-    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 6144))
+    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 4096))
     return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True), errors
 
 
@@ -70,12 +71,14 @@ def settle(symbols: Complex, line: Line) -> tuple[Symbols, float]:
     return _finish(lock, line, 0.0, echoes=False), lock.template.noise
 
 
-def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
+def _fit(equalizer: Equalizer, taps: Complex, lock: Lock, is_fresh: bool = False) -> Training:
+    """``is_fresh`` says that the lock's template was learned from its symbols as they are."""
     count = lock.corrected.shape[1]
     pace = 1.0
-    for _ in range(16):
+    for number in range(16):
         before = lock.template.noise
-        lock.relearn()
+        if number or not is_fresh:
+            lock.relearn()
         errors = lock.refine()
         # The pull's power overstates the noise where clusters overlap.
         noise = min(lock.template.noise, 0.15)
@@ -85,8 +88,8 @@ def _fit(equalizer: Equalizer, taps: Complex, lock: Lock) -> Training:
         lock.apply(equalized)
         misadjustment = equalizer.freedom(noise) * lock.template.noise / count
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
-        is_sharpening = 0.03 < lock.template.noise < 0.95 * before
-        chance = misadjustment * (2 if count < 8192 and noise < 0.03 else 0.1)
+        is_sharpening = SHARP_NOISE < lock.template.noise < 0.95 * before
+        chance = misadjustment * (2 if count < 8192 and noise < SHARP_NOISE else 0.1)
         if equalizer.power_of(step) < max(_SETTLED * noise, chance) and not is_sharpening:
             break
     return Training(taps, lock, errors, misadjustment)
@@ -101,7 +104,7 @@ def _still_fits(known: Training, lock: Lock) -> bool:
         mean_power(template.errors(part)).mean()
         for part in (known.lock.corrected, lock.corrected[:, -count:])
     )
-    return bool(last < 1.04 * fitted)
+    return bool(last < 1.05 * fitted)
 
 
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:

@@ -10,6 +10,8 @@ from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.dsp.template import Template, learn
 
 MIRROR_REACH = 8
+#: A template with less noise than this has its clusters well apart.
+SHARP_NOISE = 0.03
 _SKEW_SHOWS = 40.0  # noise alone gives 16, for as many taps
 _TRACE_SYMBOLS = 1 << 15
 
@@ -29,7 +31,13 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        self.frequency, self.phase_rad = coarse_phase(equalized, line)
+        # Windows that were chosen on sharp clusters need not be chosen again.
+        sharp = earlier if earlier and earlier.template.noise < SHARP_NOISE else None
+        self._decays: list[Scalar] | None = sharp._decays if sharp else None
+        self._coarse_decays: list[Scalar]
+        self.frequency, self.phase_rad, self._coarse_decays = coarse_phase(
+            equalized, line, sharp._coarse_decays if sharp else None
+        )
         self._spin = tone(-self.frequency, equalized.shape[1])
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
@@ -77,7 +85,8 @@ class Lock:
             _split(
                 symbols[k], errors[k], self._rotation[k], along[k], np.float32(template.stiffness), phase_rad
             )
-        self.phase_rad = smooth_phase(self.phase_rad)
+        self.phase_rad, decays = smooth_phase(self.phase_rad, self._decays)
+        self._decays = decays if template.noise < SHARP_NOISE else None
         return errors
 
     def equalizer_errors(self, count: int) -> Complex:

@@ -16,7 +16,9 @@ _BLOCK = 64
 _OBLONG_HINT = 0.06
 _FAINT_SHARE = 0.08
 _NOISE_SHARE = 0.6
-_GAUSSIAN = "the equalizer's output stays Gaussian: the signal is too noisy, distorted or shaped, or is OFDM-like"
+_GAUSSIAN = (
+    "the equalizer's output stays Gaussian: the signal is too noisy, distorted or shaped, or is OFDM-like"
+)
 
 
 def separate(equalizer: Equalizer, polarizations: int | None, count: int, turn_rad: float) -> Complex:

@@ -53,18 +53,19 @@ def _find_band(samples: Complex, size: int) -> Band:
     by_input, averages = _welch(samples, size)
     raw = by_input.mean(axis=0)
     scatter = 1 / np.sqrt(averages)
-    background = ndimage.median_filter(raw, 15, mode="wrap")
+    background = np.repeat(np.partition(raw.reshape(-1, 16), 8)[:, 8], 16)
+    background = ndimage.maximum_filter1d(background, 17, mode="wrap")  # a band's edge is no line
     is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
     lineless = np.where(is_line, background, raw)
     # A short data pattern makes the whole band a comb, whose teeth are the signal and must be smoothed over.
     blurred = ndimage.gaussian_filter1d(raw, max(size / 256, 3), mode="wrap")
-    strong = blurred > np.percentile(blurred, 93) / 3
-    roughness = float(np.median(np.abs(raw[strong] / blurred[strong] - 1)))
+    strong = blurred > _quantile(blurred, 0.93) / 3
+    roughness = _quantile(np.abs(raw[strong] / blurred[strong] - 1), 0.5)
     is_comb = roughness > 0.1 + scatter and strong.mean() > 0.03 and raw.max() < 0.1 * raw.sum()
     if is_comb:
         lineless = ndimage.gaussian_filter1d(raw, strong.sum() * min(roughness, 0.8) / 30, mode="wrap")
     broad = ndimage.gaussian_filter1d(lineless, max(size / 256, 3), mode="wrap")
-    floor = max(float(np.partition(broad, size // 20)[size // 20]), 1e-4 * broad.max())
+    floor = max(_quantile(broad, 0.05), 1e-4 * broad.max())
     low, high = _half_power_edges(broad, floor)
 
     # A laser's own skirts are a band too, but one that holds far more in its middle than a signal can.
@@ -88,6 +89,11 @@ def _find_band(samples: Complex, size: int) -> Band:
         bool(is_comb),
         _looks_mirrored(by_input),
     )
+
+
+def _quantile(values: Real, share: float) -> float:
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank])
 
 
 @cache
@@ -121,7 +127,7 @@ def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
     nearness = np.exp(-8 * np.linspace(-0.5, 0.5, size) ** 2)
     chosen = np.flatnonzero(labels == 1 + np.bincount(labels, density * nearness)[1:].argmax())
     # Noise and ripple lift the maximum, so go by the level of the band's top.
-    labels, _ = ndimage.label(density > (np.percentile(density[chosen], 75) + floor) / 2 * (1 - 1e-9))
+    labels, _ = ndimage.label(density > (_quantile(density[chosen], 0.75) + floor) / 2 * (1 - 1e-9))
     chosen = np.flatnonzero(labels == labels[chosen[density[chosen].argmax()]])
     return chosen[0] - 0.5, chosen[-1] + 0.5
 

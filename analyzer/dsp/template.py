@@ -57,9 +57,14 @@ def learn(symbols: Complex, fold: int, previous: Template | None = None) -> Temp
     def noise(at: int) -> float:
         return _template(halves[0], halves[1], _BLURS[at], fold).noise
 
-    at = 2 if previous is None else _BLURS.index(previous.blur)
-    for step in (-1, 1) if previous is None else (-1,):  # clusters only get tighter
-        while 0 <= at + step < len(_BLURS) and noise(at + step) < noise(at) * (1.0001 if step > 0 else 0.99):
+    at = 3 if previous is None else _BLURS.index(previous.blur)
+    # Clusters only get tighter, and once they are well apart the blur hardly matters.
+    for step in (-1, 1) if previous is None else (-1,) if previous.noise > 0.02 else ():
+        while (
+            0 <= at + step < len(_BLURS)
+            and (step < 0 or noise(at) > 0.05)
+            and noise(at + step) < noise(at) * (1.0001 if step > 0 else 0.99)
+        ):
             at += step
     whole = halves[0] + halves[1]
     return replace(_template(whole, whole, _BLURS[at], fold), noise=noise(at))

@@ -11,7 +11,7 @@ from analyzer.dsp.arrays import power, slope, tone
 from analyzer.dsp.clock import Clock
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.smoothing import follow_angle, strongest_tone
+from analyzer.dsp.smoothing import best_angle_decay, follow_angle, strongest_tone
 
 _BLOCK_SYMBOLS = 256
 _KNOT_SYMBOLS = 128
@@ -50,7 +50,8 @@ def recover_timing(stream: Complex, rate: float, first_symbol: int, last_symbol:
         raise Refusal(
             "no_lock", "timing", "no symbol clock at the rate given: check it, and give the dispersion"
         )
-    angle, _ = follow_angle(mean.conj() @ lines)
+    line = mean.conj() @ lines
+    angle = follow_angle(line, best_angle_decay(line)[0])
     # Where DGD leaves the total power a line, its peak is the middle of the eye.
     eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
     symbols = rate * centres + drift * np.arange(count) + (angle + eye) / (2 * np.pi)

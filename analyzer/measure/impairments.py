@@ -80,7 +80,9 @@ def _transmitter(
     """The faults by polarization, and which recovered polarization is X, where a reference tells."""
     sent = transmitters(symbols, found.pulse, fit.additive_noise, math.sqrt(fit.signal_power))
     matches = [match for match in (sync.matches if sync else ()) if match is not None]
-    is_signed = len(matches) == len(sent) and all(None not in (each.quarter_turns, each.conjugated) for each in matches)
+    is_signed = len(matches) == len(sent) and all(
+        None not in (each.quarter_turns, each.conjugated) for each in matches
+    )
     if is_signed:
         sent = [
             each.in_frame(match.quarter_turns or 0, bool(match.conjugated))

@@ -25,6 +25,8 @@ from analyzer.report import Report
 from analyzer.settings import Settings
 from analyzer.units import from_db, to_db
 
+_VIEWED_SYMBOLS = 1 << 16  # the networks learned on no more
+
 
 def judge(
     found: Reception, settings: Settings, reference: Reference | None, is_back_to_back: bool
@@ -41,7 +43,8 @@ def judge(
     symbols = found.symbols
     assert symbols is not None
     count = symbols.corrected.size
-    grey, histogram = intensity(symbols.corrected), amplitude_histogram(symbols.corrected)
+    viewed = symbols.corrected[:, : _VIEWED_SYMBOLS // len(symbols.corrected)]
+    grey, histogram = intensity(viewed), amplitude_histogram(viewed)
     cnn = shipped("cnn").run(grey, count)
     fits = without_false_shaping(fit_formats(symbols.corrected, settings.format), settings.format)
     probabilities = cnn["probability"]

@@ -7,7 +7,7 @@ from analyzer.dsp.arrays import tone
 from analyzer.dsp.conditioning import condition
 from analyzer.dsp.equalizer import correlate_stream, filter_stream
 from analyzer.dsp.interpolation import PASSBAND, interpolate
-from analyzer.dsp.smoothing import follow
+from analyzer.dsp.smoothing import best_decay, follow
 from analyzer.dsp.template import learn
 from analyzer.modulation import CONSTELLATIONS
 from sim_backend.devices import white_noise
@@ -45,7 +45,8 @@ def test_a_random_walk_is_followed_as_closely_as_a_kalman_smoother_would():
     step_variance, noise_variance = 1e-5, 1e-2
     walk = np.cumsum(rng.normal(0, step_variance**0.5, 200000))
     noise = rng.normal(0, noise_variance**0.5, len(walk))
-    error = follow((walk + noise).astype(np.float32)) - walk
+    readings = (walk + noise).astype(np.float32)
+    error = follow(readings, best_decay(readings)) - walk
     assert error.var() == pytest.approx(np.sqrt(step_variance * noise_variance) / 2, rel=0.15)
     assert abs(np.corrcoef(error, noise)[0, 1]) < 0.01
 
