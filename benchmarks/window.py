@@ -1,7 +1,8 @@
 """The window's rate, stalls, memory and closing time: `python -m benchmarks.window [--frames N] [--compile]`.
 
 It needs a display, such as `xvfb-run -s "-screen 0 1920x1080x24"` gives, and fills it with the default layout.
-A stall is the longest time between two ticks of a 2 ms timer. An update is a new capture painted.
+A stall is the longest time between two ticks of a 2 ms timer. On a busy machine most of it is a wait for a
+core, so the most CPU time between two ticks is given too. An update is a new capture painted.
 """
 
 import argparse
@@ -53,10 +54,15 @@ class Watch(QObject):
 
     def _start_over(self) -> None:
         self._last, self._stall_s, self._over = time.perf_counter(), 0.0, 0
+        self._last_cpu_s, self._work_s = time.thread_time(), 0.0
 
     def _tick(self) -> None:
         gap_s, self._last = time.perf_counter() - self._last, time.perf_counter()
         self._stall_s, self._over = max(self._stall_s, gap_s), self._over + (gap_s > 0.05)
+        self._work_s, self._last_cpu_s = (
+            max(self._work_s, time.thread_time() - self._last_cpu_s),
+            time.thread_time(),
+        )
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         measured = self.window.presenter.tracker.frame.measured
@@ -84,7 +90,8 @@ class Watch(QObject):
         self._start_over()
         yield
         taken_s = time.perf_counter() - begun
-        print(f"{name}: {taken_s:.1f} s; longest stall {1e3 * self._stall_s:.0f} ms, {self._over} over 50 ms")
+        stalls = f"longest stall {1e3 * self._stall_s:.0f} ms, {self._over} over 50 ms"
+        print(f"{name}: {taken_s:.1f} s; {stalls}; most work between ticks {1e3 * self._work_s:.0f} ms")
 
 
 def replay(watch: Watch, folder: Path, frames: int) -> None:
@@ -190,7 +197,8 @@ def closings(large: Path) -> None:
         def silence() -> None:
             connected()
             rack.scope.faults.inject("no_trigger")
-            time.sleep(0.5)
+            while not rack.scope.faults.counts.get("no_trigger"):
+                time.sleep(0.01)
 
         before = copy.deepcopy((rack.scope.settings, rack.osa.settings))
         arguments = [rack.addresses["scope"], "--osa", rack.addresses["osa"]]

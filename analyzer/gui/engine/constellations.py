@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.gui.messages import REFERENCE_INDEX, Picture, Screen
-from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, SHAPED_FORMATS
+from analyzer.modulation import CUSTOM, OBLONG_FORMATS
 from analyzer.pipeline import Analysis
 from analyzer.render import grade, intensity
 from analyzer.report import Report
@@ -27,14 +27,6 @@ def graded(levels: Real, spot_px: float = 0.0) -> NDArray[np.uint8]:
 
 def polarization_names(count: int) -> tuple[str, ...]:
     return ("X", "Y") if count == 2 else ("X",)
-
-
-def ideal_points(analysis: Analysis) -> NDArray[np.complex128] | None:
-    """Among the analysis's symbols. A shaped format's depend on its shaping, and are not drawn."""
-    name = analysis.report.format
-    if name not in CONSTELLATIONS or name in SHAPED_FORMATS:
-        return None
-    return CONSTELLATIONS[name] * analysis.signal_rms
 
 
 class Constellations:
@@ -154,6 +146,6 @@ def _outline(symbols: Complex, screen: Screen) -> NDArray[np.bool_]:
 
 
 def _marks(analysis: Analysis, screen: Screen) -> NDArray[np.complex128] | None:
-    if (points := ideal_points(analysis)) is None:
+    if (points := analysis.points) is None:
         return None
-    return (points - screen.centre).conj() / (2 * screen.extent) + (0.5 + 0.5j)
+    return (points.astype(complex) - screen.centre).conj() / (2 * screen.extent) + (0.5 + 0.5j)

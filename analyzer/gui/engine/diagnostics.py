@@ -12,7 +12,7 @@ from analyzer.capture import Capture
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.demodulation import PHASE_STEP
 from analyzer.dsp.kernel import Complex
-from analyzer.gui.engine.constellations import graded, ideal_points, polarization_names
+from analyzer.gui.engine.constellations import graded, polarization_names
 from analyzer.gui.messages import Chart, Picture
 from analyzer.inference import shipped
 from analyzer.pipeline import Analysis
@@ -68,9 +68,9 @@ def histogram(shot: Shot) -> Chart | str:
         return "Needs an equalized signal"
     amplitude = (np.arange(len(analysis.histogram)) + 0.5) * EXTENT / len(analysis.histogram)
     curves = {"Amplitude": (amplitude, analysis.histogram / EXTENT)}
-    if (points := ideal_points(analysis)) is None:
+    if (points := analysis.points) is None:
         return Chart(curves)
-    rings = np.unique(np.abs(points).round(6))
+    rings = np.unique(np.abs(points).round(3))
     return Chart(curves, f"dashed: the rings of {analysis.report.format}", tuple(rings.tolist()))
 
 

@@ -194,7 +194,7 @@ class Service:
         with self._lock:
             if not (session := self._session):
                 return
-            is_new = options != session.inspector.options
+            is_new = _stated(options) != _stated(session.inspector.options)
             try:
                 session.inspector.configure(options)
             except Exception:
@@ -271,3 +271,8 @@ class Service:
 
     def _export(self, save: Any, path: str) -> None:
         self._jobs.start(lambda: self._send(Notice(save() or f"Saved {path}")))
+
+
+def _stated(options: Options) -> dict[str, str]:
+    """In a form that compares, which an array of sent symbols does not."""
+    return {name: repr(value) for name, value in options.items()}
