@@ -22,7 +22,7 @@ def draw_symbols(link: Link, count: int, rng: np.random.Generator) -> Complex:
     width = len(points).bit_length() - 1
     lanes = link.polarizations * width
     span = min((1 << PRBS_TAPS[link.data][0]) - 1, lanes * count)
-    delays = ((np.arange(lanes) + 0.5 * np.sqrt(np.arange(lanes) + 0.3) % 0.5) * span / lanes).astype(int)
+    delays = ((np.arange(lanes) + 0.5 * np.sqrt(np.arange(lanes) + 0.7) % 0.5) * span / lanes).astype(int)
     bits = prbs(link.data, count + span, rng)
     by_lane = np.stack([bits[delay:][:count] for delay in delays])
     return points[np.argsort(gray_labels(points))][

@@ -125,9 +125,12 @@ def _tally(comparison: Comparison, match: Match, alphabet: Alphabet, model: Sign
 
     ideal = alphabet.points.astype(np.complex64).take(sent)
     power = float(np.vdot(ideal, ideal).real)
-    symbols *= np.complex64(power / np.vdot(ideal, symbols))
-    errors = np.subtract(symbols, ideal, out=ideal)
+    # The blind scale decides, since a gain fitted to the reference would shrink with every burst.
+    symbols *= np.float32(1 / np.abs(model.points).max())
+    errors = symbols - ideal
     error_power = max(float(np.vdot(errors, errors).real), 1e-12 * power)
+    excess_gain = complex(np.vdot(ideal, errors)) / power
+    noise = max(error_power / power - abs(excess_gain) ** 2, 1e-12) / abs(1 + excess_gain) ** 2
     probabilities, labels = _sent_probabilities(sent, alphabet, model), alphabet.labels.take(sent)
     decided, lack = decide(symbols, labels, alphabet.factors(probabilities), error_power / len(sent))
     wrong = np.bitwise_xor(decided, labels, out=decided)
@@ -153,7 +156,7 @@ def _tally(comparison: Comparison, match: Match, alphabet: Alphabet, model: Sign
         symbol_errors,
         int(np.bitwise_count(wrong).sum(dtype=np.int32)),
         int(np.count_nonzero(turn[1:] != turn[:-1])),
-        error_power / power,
+        noise,
         entropy_bits(probabilities),
         max(float(lack.mean()), 0.0) / math.log(2),
         notes,

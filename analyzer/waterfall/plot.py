@@ -64,9 +64,9 @@ def _draw_errors(axes: Axes, waterfall: Waterfall, columns: dict[str, np.ndarray
         axes.axhline(each.ber, color="grey", linestyle=":", linewidth=0.8)
         # The two highest thresholds are close, so one is named under its line.
         place = "top" if each.name == "C-FEC" else "bottom"
-        axes.text(
-            0.99, each.ber, words, transform=axes.get_yaxis_transform(), ha="right", va=place, fontsize=8
-        )
+        is_late = (each.required_osnr_db or -np.inf) > (osnr_db.min() + osnr_db.max()) / 2
+        x, side = (0.01, "left") if is_late else (0.99, "right")
+        axes.text(x, each.ber, words, transform=axes.get_yaxis_transform(), ha=side, va=place, fontsize=8)
     shown = [*np.where(ber > 0, ber, high), *(each.ber for each in waterfall.requirements)]
     least = max(min(shown) / 5, _LEAST_BER)
     axes.set_ylim(least, min(max(shown) * 5, 0.5))

@@ -3,6 +3,8 @@ import pytest
 from scipy import signal
 
 from analyzer.prbs import PRBS_TAPS, continued, decimated_taps, prbs, reversed_taps
+from sim_backend.link import Link
+from sim_backend.transmitter import draw_symbols
 
 
 @pytest.mark.parametrize("name", PRBS_TAPS)
@@ -27,3 +29,13 @@ def test_every_nth_bit_obeys_its_own_taps(name, step):
     lane = prbs(name, 4000, np.random.default_rng(1))[::step]
     taps = decimated_taps(PRBS_TAPS[name], step) if step > 0 else reversed_taps(PRBS_TAPS[name])
     assert np.array_equal(continued(lane[: taps[0]], taps, len(lane)), lane)
+
+
+@pytest.mark.parametrize("name", ["QPSK", "8QAM", "16QAM", "32QAM", "64QAM", "256QAM"])
+def test_the_simulators_lanes_leave_nearby_symbols_unrelated(name):
+    """An equalizer would take a tie between them for an echo."""
+    symbols = draw_symbols(Link(format=name, data="prbs15"), 32767 + 32, np.random.default_rng(0))
+    rails = np.vstack([symbols.real, symbols.imag])
+    ties = np.array([rails[:, lag:][:, :32767] @ rails[:, :32767].T for lag in range(32)]) / 32767
+    np.fill_diagonal(ties[0], 0)
+    assert np.abs(ties).max() < 0.002

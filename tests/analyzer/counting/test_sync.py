@@ -97,6 +97,13 @@ def test_a_burst_counts_and_a_dropped_symbol_does_not(channel, is_prbs):
     assert report.bit_errors == 0 and report.bits > 2 * 16200
 
 
+def test_a_burst_spoils_no_other_symbol(channel):
+    link = channel("64QAM", 32)
+    sent = link.draw(10000)
+    hit = np.concatenate([sent[:4000], link.draw(1500), sent[5500:]])
+    assert link.count(link.noisy(hit), sent)[0].ser == np.mean(hit != sent)
+
+
 def test_a_prbs_that_starts_again_is_followed(channel):
     link = channel("16QAM", 30)
     report, _ = link.count(link.noisy(np.tile(prbs_symbols("16QAM", "prbs31", 3000)[0], 8)), "prbs31")
