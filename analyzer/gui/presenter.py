@@ -177,6 +177,8 @@ class Presenter(QObject):
         window, now_s = self._window, time.monotonic()
         self._ask_for_views()
         self._show_state(is_tick=True)
+        if self.condition.word == "STALE":
+            window.history.interrupt()
         if _is_in_sight(window.trends):
             window.trends.refresh()
         count, alarms = window.history.count, window.history.alarm_count
