@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.reception import Reception
-from analyzer.modulation import CONSTELLATIONS
 from analyzer.report import Report
 
 
@@ -32,11 +31,3 @@ class Analysis:
     grey: Real | None = None
     histogram: Real | None = None
     probabilities: dict[str, float] = field(default_factory=dict)
-
-    @property
-    def signal_rms(self) -> float:
-        return (
-            1.0
-            if self.points is None
-            else float(abs(self.points).max() / abs(CONSTELLATIONS[self.report.format or ""]).max())
-        )

@@ -48,12 +48,14 @@ class Plan:
 
     def portable(self) -> "Plan":
         """The same from any working folder."""
-        paths = {name: str(Path(value).absolute()) for name, value in self._files().items()}
+        paths = {name: f"{path.absolute()}{suffix}" for name, (path, suffix) in self._files().items()}
         return replace(self, options={**self.options, **paths})
 
     def identifier(self) -> str:
-        """It changes with a setting, the contents of a calibration or model, or the version."""
-        contents = {name: _digest(Path(value).read_bytes()) for name, value in self._files().items()}
+        """It changes with a setting, the contents of a file that one names, or the version."""
+        contents = {
+            name: _digest(path.read_bytes()) + suffix for name, (path, suffix) in self._files().items()
+        }
         facts = [
             {**self.options, **contents},
             self.variable,
@@ -62,13 +64,17 @@ class Plan:
         ]
         return _digest(json.dumps(facts, sort_keys=True, default=str).encode())
 
-    def _files(self) -> dict[str, Any]:
-        values = {name: self.options.get(name) for name in ("calibration", "model")}
-        return {
-            name: value
-            for name, value in values.items()
-            if isinstance(value, str | Path) and Path(value).is_file()
-        }
+    def _files(self) -> dict[str, tuple[Path, str]]:
+        """Each option's file, and the ``:NAME`` after it."""
+        files = {}
+        for name in ("calibration", "model", "profile", "reference", "bit_mapping", "constellation"):
+            if isinstance(value := self.options.get(name), str | Path):
+                from analyzer.counting.reference import split_name
+
+                path, variable = split_name(str(value))
+                if path.is_file():
+                    files[name] = path, f":{variable}" if variable else ""
+        return files
 
 
 @dataclass(frozen=True)

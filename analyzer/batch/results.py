@@ -15,7 +15,7 @@ from analyzer.errors import InputError
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".csv")
 
 _TEXT_COLUMNS = {"source", "status", "reason", "failed_stage", "format", "osnr_basis", "ber_basis"}
-_TEXT_COLUMNS |= {"settings_id", "input_id"}
+_TEXT_COLUMNS |= {"pattern_sync", "settings_id", "input_id"}
 _FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
 _CSV_HEADER = "\ufeff" + ",".join(COLUMNS) + "\r\n"  # the mark tells Excel that it is UTF-8
 
@@ -82,7 +82,7 @@ class ResultsFile:
         if not self._is_csv:
             return json.dumps(row) + "\n"
         line = io.StringIO()
-        csv.writer(line).writerow(_cell(row[column]) for column in COLUMNS)
+        csv.writer(line).writerow(csv_cell(row[column]) for column in COLUMNS)
         return line.getvalue()
 
     def _parse(self, text: str) -> list[Row]:
@@ -130,7 +130,7 @@ def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")  # a file's name need not be Unicode
 
 
-def _cell(value: Any) -> str:
+def csv_cell(value: Any) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it. The rest is JSON."""
     if isinstance(value, str):
         return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_MARKS) else value

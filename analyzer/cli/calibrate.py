@@ -69,7 +69,7 @@ def calibrate(
             raise InputError("--attenuations needs --attenuator")
         if options.keys() & {"calibration", "model"}:
             raise InputError("--calibration and --model do not go with making a calibration")
-        levels_db = _levels_db(attenuations) if attenuations else None
+        levels_db = parse_levels_db(attenuations) if attenuations else None
         _check_outputs(output, plot)
 
     console = Console(stderr=True)
@@ -81,7 +81,7 @@ def calibrate(
                 for file, osnr_db in progress.track(points, description="Analyzing"):
                     calibrator.add(osnr_db, [analyzer.read(file, variable)])
             else:
-                reference = _step_bench(calibrator, progress, *setups, levels_db, steps, shots)
+                reference = step_bench(calibrator, progress, *setups, levels_db, steps, shots)
         calibration = calibrator.fit(reference)
         if output.is_file() and output.stat().st_size:
             note(f"the calibration that was in {output} is now in {shutil.copy2(output, f'{output}.bak')}")
@@ -90,7 +90,7 @@ def calibrate(
     typer.echo("\n".join(map(printable, [*_summary(calibration), f"Saved {output} and {plot}"])))
 
 
-def _step_bench(
+def step_bench(
     calibrator: "Calibrator",
     progress: "Progress",
     scope_setup: "InstrumentSetup | None",
@@ -145,7 +145,7 @@ def _step_bench(
         return osa.identity if osa else None
 
 
-def _levels_db(text: str) -> list[float]:
+def parse_levels_db(text: str) -> list[float]:
     try:
         levels_db = [float(each.lower().replace("db", "")) for each in text.split(",")]
     except ValueError:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from analyzer.cli.calibrate import _levels_db, _step_bench
+from analyzer.cli.calibrate import parse_levels_db, step_bench
 from analyzer.cli.live import Bench, Channels, Osa, bench_option, interruptible, note
 from analyzer.cli.options import (
     Json,
@@ -81,7 +81,7 @@ def waterfall(
             raise InputError("a model's OSNR cannot show a penalty: leave --model out")
         if not all(1e-15 <= each <= 0.2 for each in threshold or ()):
             raise InputError("--threshold takes a BER from 1e-15 to 0.2, such as 1e-3")
-        levels_db = _levels_db(attenuations) if attenuations else None
+        levels_db = parse_levels_db(attenuations) if attenuations else None
         plot = plot or (output and output.with_suffix(".png"))
         required = output and output.with_name(f"{output.stem}-required.csv")
         outputs = _checked_outputs(output, required, plot, overwrite)
@@ -98,7 +98,7 @@ def waterfall(
             for path, osnr_db in progress.track(_inputs(paths or [])):
                 sweep.read(path, variable, osnr_db)
             if not paths:
-                _step_bench(sweep, progress, *setups, levels_db, steps, shots)
+                step_bench(sweep, progress, *setups, levels_db, steps, shots)
     except (ConstelError, KeyboardInterrupt, typer.Abort) as error:
         if paths or not sweep.result()[1]:
             raise

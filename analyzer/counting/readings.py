@@ -12,8 +12,8 @@ from analyzer.counting.decisions import decide
 from analyzer.counting.prbs_sync import find_prbs
 from analyzer.counting.reference import Mismatch, Reference
 from analyzer.counting.tracking import Comparison, Match, Sync
-from analyzer.dsp.demodulation import Symbols
 from analyzer.dsp.kernel import Complex
+from analyzer.dsp.symbols import Symbols
 from analyzer.modulation import entropy_bits
 from analyzer.report import Report
 from analyzer.units import to_db

@@ -185,6 +185,3 @@ def _mapping_table(path: Path) -> Complex:
     if missing := [label for label in range(len(points)) if label not in points]:
         raise FileError(f"{path}: no row has the bits {missing[0]:0{max(points).bit_length()}b}")
     return np.array([points[label] for label in range(len(points))])
-
-
-_symbols = read_symbols  # as analyzer.measure.custom imports it

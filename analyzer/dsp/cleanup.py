@@ -11,6 +11,8 @@ from analyzer.dsp.lock import MIRROR_REACH, Lock
 _REACH = 24
 _MAX_SYMBOLS = 6144
 _SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
+# Where clusters overlap, a pattern that repeats itself at a short delay cannot be told from an echo.
+_CLEAR_NOISE = 0.06
 _GAP_BLOCK = 32
 _GAP_POWER = 0.33
 
@@ -32,7 +34,7 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
         noise = float(mean_power(errors).mean())
         found = power(taps) > _SIGNIFICANT * noise / count
         found[:, _REACH] = False
-        found[:, :, :polarizations] &= echoes
+        found[:, :, :polarizations] &= echoes and lock.template.noise < _CLEAR_NOISE
         if not found.any():
             break
         before = lock.corrected.copy()

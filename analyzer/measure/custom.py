@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from analyzer.counting.reference import _symbols as read_symbols
+from analyzer.counting.reference import read_symbols
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.symbols import Symbols
 from analyzer.errors import InputError

@@ -9,6 +9,7 @@ import numpy as np
 from analyzer.analysis import Analysis
 from analyzer.counting import SignalModel, count_errors
 from analyzer.counting.reference import Reference
+from analyzer.dsp.lock import SHARP_NOISE
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.symbols import Symbols
@@ -18,7 +19,7 @@ from analyzer.measure.impairments import with_impairments
 from analyzer.measure.likelihood import fit_formats
 from analyzer.measure.mixture import Fit
 from analyzer.measure.osnr import with_osnr
-from analyzer.measure.verdict import name_format, without_false_shaping
+from analyzer.measure.verdict import check_pattern, name_format, without_false_shaping
 from analyzer.modulation import entropy_bits
 from analyzer.render import amplitude_histogram, intensity
 from analyzer.report import Report
@@ -67,6 +68,8 @@ def judge(
                 report.warnings.append(f"the format was given, and the picture does not confirm {name}")
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):
                 estimates[estimator]["snr_db"] = _unfitted_db(from_db(-answer["snr_db"][name]), symbols)
+        if found.noise > SHARP_NOISE:
+            check_pattern(symbols.corrected, fit)
     except Refusal as refusal:
         return replace(analysis, report=_refused(report, refusal, found))
 

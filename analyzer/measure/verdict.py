@@ -2,6 +2,11 @@
 
 import math
 
+import numpy as np
+from scipy import fft
+
+from analyzer.dsp.arrays import power
+from analyzer.dsp.kernel import Complex
 from analyzer.dsp.refusal import Refusal
 from analyzer.inference import UNKNOWN
 from analyzer.measure.mixture import Fit
@@ -9,6 +14,7 @@ from analyzer.modulation import COMMON_FORMATS, RECOGNITION_SNR_DB, SHAPED_FORMA
 from analyzer.units import to_db
 
 _GRACE_DB = 3.0
+_SHORT_PATTERN = 1100
 _SURE = 0.99
 _DOUBT_NATS = 4.0
 _LEAST_SHAPING_BITS = 0.06
@@ -62,6 +68,17 @@ def name_format(
     if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:
         raise _unknown(f"too noisy to be sure that it is {fit.format}: if it is, give the format")
     return fit.format, grids[grid]
+
+
+def check_pattern(symbols: Complex, fit: Fit) -> None:
+    """A blind equalizer can bend a short pattern's few symbols into any shape. That error repeats; noise does not."""
+    head = symbols[:, :4096]
+    count, lags = head.shape[1], np.arange(16, min(_SHORT_PATTERN, head.shape[1] // 2))
+    repeats = np.abs(fft.ifft(power(fft.fft(head, 2 * count)))[:, lags]).mean(axis=0) / (count - lags)
+    if repeats.max() > 0.5 and 1 - fit.signal_power > 1.4 * (1 - repeats.max()) + 0.02:
+        period = lags[np.argmax(repeats > 0.9 * repeats.max())]
+        reason = f"the data repeat every {period} symbols, too few to equalize blindly: use PRBS11 or longer"
+        raise Refusal("no_lock", "equalizer", reason)
 
 
 def _rival(fit: Fit | None, fits: dict[str, Fit], symbol_count: int) -> tuple[str, float]:

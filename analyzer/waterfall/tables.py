@@ -5,7 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from analyzer.batch.results import _cell
+from analyzer.batch.results import csv_cell
 from analyzer.cli.summary import ber_text, signal_text
 from analyzer.counting.theory import q_db
 from analyzer.report import Report
@@ -60,7 +60,7 @@ def save_tables(waterfall: Waterfall, points_path: Path, required_path: Path) ->
     ):
         with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
             csv.writer(file).writerows(
-                [rows[0], *([_cell(row.get(name)) for name in rows[0]] for row in rows)]
+                [rows[0], *([csv_cell(row.get(name)) for name in rows[0]] for row in rows)]
             )
 
 

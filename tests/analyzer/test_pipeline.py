@@ -283,3 +283,14 @@ def test_the_eye_is_open_at_the_decision_instant(samples):
     analysis = analyzer.Analyzer().inspect(Capture(samples, 80e9))
     eye = analysis.reception.eye
     assert np.abs(eye[:, :, 4] - analysis.symbols[:, : eye.shape[1]]).mean() < 0.06
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pattern_too_short_to_equalize_gets_no_wrong_format(seed):
+    link = Link(data="prbs7", format="64QAM", osnr_db=28.0, symbol_count=16384)
+    assert blind(link, seed).format in (None, "64QAM")
+
+
+def test_qpsk_locks_on_the_shortest_pattern():
+    link = LINK.changed(data="prbs7", format="QPSK")
+    assert_found(blind(link), link, 0.4)

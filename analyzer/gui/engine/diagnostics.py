@@ -10,8 +10,8 @@ from scipy import fft, signal
 
 from analyzer.capture import Capture
 from analyzer.dsp.arrays import mean_power, power
-from analyzer.dsp.demodulation import PHASE_STEP
 from analyzer.dsp.kernel import Complex
+from analyzer.dsp.symbols import PHASE_STEP
 from analyzer.gui.engine.constellations import graded, polarization_names
 from analyzer.gui.messages import Chart, Picture
 from analyzer.inference import shipped

@@ -13,7 +13,7 @@ from typing import IO, Any
 import numpy as np
 from PIL import Image
 
-from analyzer.batch.results import _cell
+from analyzer.batch.results import csv_cell
 from analyzer.capture import Capture
 from analyzer.errors import InputError
 from analyzer.files.numpy_io import FORMAT_VERSION
@@ -64,7 +64,7 @@ class ReadingLog:
     def add(self, reading: Reading) -> None:
         values = reading.to_dict()
         values |= {"warnings": "; ".join(values["warnings"]), "alarms": "; ".join(reading.alarms.values())}
-        row = _row([_cell(values[name]) for name in COLUMNS])
+        row = _row([csv_cell(values[name]) for name in COLUMNS])
         with self._lock:
             try:
                 self._part().write(row)

@@ -3,7 +3,7 @@ import pytest
 
 from analyzer import Report
 from analyzer.counting import SignalModel, count_errors, load_reference
-from analyzer.dsp.demodulation import Symbols
+from analyzer.dsp.symbols import Symbols
 from analyzer.modulation import CONSTELLATIONS
 
 
@@ -29,7 +29,7 @@ class Channel:
         scaled = np.atleast_2d(self.model.signal_rms * (0 if received is None else received)).astype(
             np.complex64
         )
-        symbols = Symbols(scaled, scaled, 0.0, np.zeros((len(scaled), 1)), 0.0, 0.0, positions=positions)
+        symbols = Symbols(scaled, scaled, 0.0, np.zeros((len(scaled), 1)), 0.0, None, positions=positions)
         loaded = None if reference is None else load_reference(reference, bit_mapping)
         return count_errors(Report(evm_percent=10.0), symbols, self.model, loaded)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from analyzer import Analysis, Capture, Report
-from analyzer.dsp.receiver import Reception
+from analyzer.dsp.reception import Reception
 from analyzer.gui.engine import diagnostics
 from analyzer.gui.engine.constellations import Constellations
 from analyzer.gui.engine.exports import ReadingLog
