@@ -34,7 +34,7 @@ def train(
     variable: Variable = None,
     links: Annotated[
         int, typer.Option(min=400, help="Without captures, how many links to simulate.")
-    ] = 64000,
+    ] = 36000,
     epochs: Annotated[
         int | None, typer.Option(min=1, help="Passes over the data: 24 for the CNN, or as the captures need.")
     ] = None,

@@ -19,7 +19,7 @@ from analyzer.measure.impairments import with_impairments
 from analyzer.measure.likelihood import fit_formats
 from analyzer.measure.mixture import Fit
 from analyzer.measure.osnr import with_osnr
-from analyzer.measure.verdict import check_pattern, name_format, without_false_shaping
+from analyzer.measure.verdict import SHORT_PATTERN, check_pattern, name_format, without_false_shaping
 from analyzer.modulation import entropy_bits
 from analyzer.render import amplitude_histogram, intensity
 from analyzer.report import Report
@@ -69,7 +69,7 @@ def judge(
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):
                 estimates[estimator]["snr_db"] = _unfitted_db(from_db(-answer["snr_db"][name]), symbols)
         if found.noise > SHARP_NOISE:
-            check_pattern(symbols.corrected, fit)
+            check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
     except Refusal as refusal:
         return replace(analysis, report=_refused(report, refusal, found))
 
@@ -101,6 +101,8 @@ def _refused(report: Report, refusal: Refusal, found: Reception) -> Report:
     reason = refusal.reason
     if found.live_inputs == 1 and refusal.stage in ("equalizer", "carrier", "format"):
         reason += "; a signal with two polarizations needs all four channels"
+    if found.band is not None and found.band.is_comb:
+        reason = SHORT_PATTERN
     return replace(
         report, status=refusal.status, reason=reason, failed_stage=refusal.stage, polarizations=None
     )

@@ -13,8 +13,9 @@ from analyzer.measure.mixture import Fit
 from analyzer.modulation import COMMON_FORMATS, RECOGNITION_SNR_DB, SHAPED_FORMATS, entropy_bits
 from analyzer.units import to_db
 
+SHORT_PATTERN = "the data repeat too soon to equalize this signal blindly: use PRBS11 or a longer pattern"
 _GRACE_DB = 3.0
-_SHORT_PATTERN = 1100
+_LONGEST_SHORT = 1100
 _SURE = 0.99
 _DOUBT_NATS = 4.0
 _LEAST_SHAPING_BITS = 0.06
@@ -70,15 +71,14 @@ def name_format(
     return fit.format, grids[grid]
 
 
-def check_pattern(symbols: Complex, fit: Fit) -> None:
-    """A blind equalizer can bend a short pattern's few symbols into any shape. That error repeats; noise does not."""
+def check_pattern(symbols: Complex, fit: Fit, is_comb: bool) -> None:
+    """A blind equalizer can bend a short pattern's few symbols into any shape. That blur repeats; noise does not."""
     head = symbols[:, :4096]
-    count, lags = head.shape[1], np.arange(16, min(_SHORT_PATTERN, head.shape[1] // 2))
+    count, lags = head.shape[1], np.arange(16, min(_LONGEST_SHORT, head.shape[1] // 2))
     repeats = np.abs(fft.ifft(power(fft.fft(head, 2 * count)))[:, lags]).mean(axis=0) / (count - lags)
-    if repeats.max() > 0.5 and 1 - fit.signal_power > 1.4 * (1 - repeats.max()) + 0.02:
-        period = lags[np.argmax(repeats > 0.9 * repeats.max())]
-        reason = f"the data repeat every {period} symbols, too few to equalize blindly: use PRBS11 or longer"
-        raise Refusal("no_lock", "equalizer", reason)
+    is_bent = repeats.max() > 0.5 and 1 - fit.signal_power > 1.4 * (1 - repeats.max()) + 0.02
+    if is_bent or (is_comb and len(fit.points) > 4):
+        raise Refusal("no_lock", "equalizer", SHORT_PATTERN)
 
 
 def _rival(fit: Fit | None, fits: dict[str, Fit], symbol_count: int) -> tuple[str, float]:
