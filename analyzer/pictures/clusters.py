@@ -142,4 +142,8 @@ def _judged(ink: Real, places: Complex, name: str) -> Verdict:
     if len(places) > 8 and masses[:quarter].mean() > _MOST_FADING * masses[-quarter:].mean():
         reason = f"the clusters lie as {name}'s do, but the outer ones are fainter: it may be shaped"
         return Verdict(len(places), True, reason=f"{reason}, so analyze the capture")
-    return Verdict(len(places), False, name, "") if masses.min() > 0.3 * np.median(masses) else Verdict()
+    # Four or eight spots may be chance, so they must be much alike, and whole.
+    is_few = len(places) <= 8
+    if masses.min() < (0.6 if is_few else 0.3) * np.median(masses) or (is_few and pattern.is_cut()):
+        return Verdict()
+    return Verdict(len(places), False, name, "")

@@ -25,7 +25,7 @@ def inks(pixels: Pixels) -> Iterator[Real]:
     for background in _backgrounds(pixels):
         is_background = np.abs(pixels.astype(np.int16) - background).max(axis=2) < _SAME_COLOUR / 2
         area = _extent(is_background)
-        if min(pixels[area].shape[:2]) < 32:
+        if min(pixels[area].shape[:2]) < max(32, min(pixels.shape[:2]) / 5):
             continue
         # Colours are read before shrinking, which would mix them into ones that are on no map.
         codes, where = np.unique(packed(pixels[area] >> 2), return_inverse=True)
@@ -53,7 +53,8 @@ def filled(values: np.ndarray, is_hidden: np.ndarray) -> np.ndarray:
 def _backgrounds(pixels: Pixels) -> list[np.ndarray]:
     """A plot's background often differs from the page's or the window's around it."""
     sample = pixels[:: len(pixels) // 200 + 1, :: pixels.shape[1] // 200 + 1].reshape(-1, 3).astype(int)
-    total, found = len(sample), []
+    total = len(sample)
+    found: list[np.ndarray] = []
     while len(found) < 3 and len(sample):
         codes = packed(sample >> 2)
         values, counts = np.unique(codes, return_counts=True)

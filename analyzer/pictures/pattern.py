@@ -91,6 +91,15 @@ class Pattern:
         is_tile = corners > 0.28 and np.mean(np.abs(offsets) ** 2) > 0.15**2
         return bool(min(lengths) < 0.45 and not is_tile)
 
+    def is_cut(self) -> bool:
+        """Whether the clusters run on to the picture's edge, as patches of light and shade do."""
+        rows = self._points.imag * self._pixels[0] + self._centre.imag
+        columns = self._points.real * self._pixels[1] + self._centre.real
+        down = ndimage.gaussian_filter1d(self._ink[:, [0, -1]], 0.07 * self._pixels[0], axis=0)
+        across = ndimage.gaussian_filter1d(self._ink[[0, -1]].T, 0.07 * self._pixels[1], axis=0)
+        edges = np.concatenate([down[rows.astype(int)], across[columns.astype(int)]])
+        return bool(np.sum(edges - self._floor > 0.6 * self._unit) > 1)
+
     def masses_outward(self) -> np.ndarray:
         """Each cluster's ink, from the centre outward."""
         return self._by_cell(ndimage.sum_labels, self._levels, 0.5)[np.argsort(np.abs(self._points))]

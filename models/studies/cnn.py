@@ -49,10 +49,10 @@ def run(work: Workspace) -> None:
         lambda: _train(work, sizes, training, seen, unseen),
         makes=("paper-cnn.onnx", "paper-cnn.json", "feature-maps.png"),
     )
+    work.show("feature-maps")
     coarse = work.step("two-db", lambda: _two_db_steps(work, sizes, seen, unseen))
     _summary(work, main, coarse, training, test)
     _plots(work, main)
-    work.show("feature-maps")
     cnn_variants.training_sizes(work, seen, unseen)
     cnn_variants.baselines(work, training, test, main)
     cnn_variants.resolutions(work, training["16QAM"], test["16QAM"], sizes.variant_epochs)
@@ -167,7 +167,7 @@ def _plots(work: Workspace, main: dict[str, Any]) -> None:
 @torch.no_grad()
 def _draw_feature_maps(work: Workspace, network: PaperCnn, data: Data) -> None:
     titles = ("Input", "Convolution 1", "Pooling 1", "Convolution 2", "Pooling 2")
-    with work.plot("feature-maps", 2, len(titles), width_ratios=(2, 2, 2, 3, 3)) as panels:
+    with work.plot("feature-maps", 2, len(titles), width_ratios=(4, 3, 3, 3, 3)) as panels:
         for row, name in zip(panels, ("QPSK", "16QAM"), strict=True):
             at_20_db = (data["format"] == FORMATS.index(name)) & (data["step"] == 20 - LOWEST_OSNR_DB[name])
             view = torch.from_numpy(data["view"][at_20_db][:1])

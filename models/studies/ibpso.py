@@ -49,7 +49,7 @@ QUICK = Sizes(3, 1, 8192, epochs=30, iterations=2, grid=((20, 40), (10,)))
 
 def run(work: Workspace) -> None:
     sizes = QUICK if work.quick else FULL
-    cases = {}
+    cases: dict[tuple[str, str], _Case] = {}
     for name in LINKS:
         data = make_data(
             name,

@@ -90,7 +90,9 @@ class Workspace:
         self.show(name)
 
     def show(self, name: str) -> None:
-        self._add(f"![{name}]({name}.png)")
+        """Put a plot in results.md, once."""
+        if (line := f"![{name}]({name}.png)") not in self._page:
+            self._add(line)
 
     def _add(self, *lines: str) -> None:
         self._page += [*lines, ""]

@@ -91,6 +91,13 @@ def test_a_picture_of_something_else_is_refused(tmp_path, kind):
     assert report.format is None and "no constellation" in report.reason
 
 
+def test_patches_of_light_that_run_off_the_edges_are_not_qpsk(tmp_path):
+    rows, columns = np.indices((160, 160))
+    light = sum(np.exp(-((rows - y) ** 2 + (columns - x) ** 2) / 800) for y in (8, 152) for x in (30, 130))
+    Image.fromarray((200 * light).astype(np.uint8)).save(tmp_path / "a.png")
+    assert analyze_picture(tmp_path / "a.png").format is None
+
+
 def test_a_format_that_is_given_is_checked(tmp_path):
     report = analyze_picture(plotted(tmp_path / "a.png", symbols_of("QPSK", 20)), "16qam")
     assert report.format is None and "QPSK, not the 16QAM" in report.reason
