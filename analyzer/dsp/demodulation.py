@@ -49,7 +49,7 @@ def demodulate(
     count = equalizer.symbol_count
     equalized = equalizer.run(known.taps, count)
     lock = Lock(equalized, line, known.lock)
-    for _ in range(3 if lock.has_skew else 1):
+    for _ in range(1 if known.lock.is_easy and not lock.has_skew else 3):
         lock.refine()
         lock.apply(equalized)
     fitted_share = known.errors.shape[1] / count
@@ -82,13 +82,13 @@ def _fit(equalizer: Equalizer, taps: Complex, lock: Lock, is_fresh: bool = False
         errors = lock.refine()
         # The pull's power overstates the noise where clusters overlap.
         noise = min(lock.template.noise, 0.15)
-        pace *= 0.5 if lock.template.noise > 1.3 * before else 1  # the last step overshot
+        pace *= 0.5 if number and lock.template.noise > 1.3 * before else 1  # the last step overshot
         step = pace * equalizer.step(errors, noise)
         taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
         lock.apply(equalized)
         misadjustment = equalizer.freedom(noise) * lock.template.noise / count
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
-        is_sharpening = SHARP_NOISE < lock.template.noise < 0.95 * before
+        is_sharpening = not lock.is_easy and lock.template.noise < 0.95 * before
         chance = misadjustment * (2 if count < 8192 and noise < SHARP_NOISE else 0.1)
         if equalizer.power_of(step) < max(_SETTLED * noise, chance) and not is_sharpening:
             break

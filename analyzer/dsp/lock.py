@@ -31,13 +31,14 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        # Windows that were chosen on sharp clusters need not be chosen again.
-        sharp = earlier if earlier and earlier.template.noise < SHARP_NOISE else None
+        # Windows that were chosen for an easy lock need not be chosen again.
+        sharp = earlier if earlier and earlier.is_easy else None
         self._decays: list[Scalar] | None = sharp._decays if sharp else None
         self._coarse_decays: list[Scalar]
         self.frequency, self.phase_rad, self._coarse_decays = coarse_phase(
             equalized, line, sharp._coarse_decays if sharp else None
         )
+        self._coarse_rad = self.phase_rad[:, ::PHASE_STEP].copy()
         self._spin = tone(-self.frequency, equalized.shape[1])
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
@@ -54,6 +55,12 @@ class Lock:
         self.template: Template = earlier.template if earlier else learn(self.corrected, line.fold)
         self._may_find_skew = earlier is None and line.fold == 4
         self.has_skew: bool = earlier is not None and earlier.has_skew
+
+    @property
+    def is_easy(self) -> bool:
+        """Whether clusters are well apart, and the coarse phase left the symbols well within their own."""
+        moved_rad = float((self.phase_rad[:, ::PHASE_STEP] - self._coarse_rad).std())
+        return self.template.noise < SHARP_NOISE and moved_rad < 0.4 * self.template.blur
 
     def apply(self, equalized: Complex) -> None:
         """Take out the carrier and the faults, as now known."""
@@ -86,7 +93,7 @@ class Lock:
                 symbols[k], errors[k], self._rotation[k], along[k], np.float32(template.stiffness), phase_rad
             )
         self.phase_rad, decays = smooth_phase(self.phase_rad, self._decays)
-        self._decays = decays if template.noise < SHARP_NOISE else None
+        self._decays = decays if self.is_easy else None
         return errors
 
     def equalizer_errors(self, count: int) -> Complex:

@@ -9,7 +9,6 @@ import numpy as np
 from analyzer.analysis import Analysis
 from analyzer.counting import SignalModel, count_errors
 from analyzer.counting.reference import Reference
-from analyzer.dsp.lock import SHARP_NOISE
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.symbols import Symbols
@@ -26,6 +25,7 @@ from analyzer.report import Report
 from analyzer.settings import Settings
 from analyzer.units import from_db, to_db
 
+_BLURRED = 0.02
 _VIEWED_SYMBOLS = 1 << 16  # the networks learned on no more
 
 
@@ -68,7 +68,7 @@ def judge(
                 report.warnings.append(f"the format was given, and the picture does not confirm {name}")
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):
                 estimates[estimator]["snr_db"] = _unfitted_db(from_db(-answer["snr_db"][name]), symbols)
-        if found.noise > SHARP_NOISE:
+        if 1 - fit.signal_power > _BLURRED:
             check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
     except Refusal as refusal:
         return replace(analysis, report=_refused(report, refusal, found))
