@@ -91,19 +91,25 @@ def summary_block(report: Report) -> str:
                 _shown("{:.2f} % of peak", report.evm_peak_percent),
             ),
         ),
-        *_error_rows(report),
+        *error_rows(report),
         ("Carrier offset", None if offset_hz is None else format_hz(offset_hz, digits=4)),
         ("Dispersion", None if report.cd_ps_nm is None else f"{round(report.cd_ps_nm)} ps/nm"),
-        ("Receiver", _quantities(report.receiver, "+")),
-        ("Transmitter", _quantities(report.transmitter)),
-        ("Link", _quantities(report.link)),
-        *(("Diagnosis" if not at else "", each["text"]) for at, each in enumerate(report.diagnosis)),
+        *fault_rows(report),
         ("Symbols", _shown("{}", report.symbol_count)),
-        *(("Not measured" if not at else "", text) for at, text in enumerate(_unmeasured(report))),
         *(("Warning", warning) for warning in report.warnings),
     ]
     lines = [report.source, *(f"  {label:<16}{text}" for label, text in rows if text)]
     return "\n".join(printable(line) for line in lines if line)
+
+
+def fault_rows(report: Report) -> list[tuple[str, str | None]]:
+    return [
+        *(("Diagnosis" if not at else "", each["text"]) for at, each in enumerate(report.diagnosis)),
+        ("Receiver", _quantities(report.receiver, "+")),
+        ("Transmitter", _quantities(report.transmitter)),
+        ("Link", _quantities(report.link)),
+        *(("Not measured" if not at else "", text) for at, text in enumerate(_unmeasured(report))),
+    ]
 
 
 def _shown(template: str, value: object) -> str | None:
@@ -127,7 +133,7 @@ def _small(ratio: float) -> str:
     return f"{ratio:.1e}" if ratio >= _LEAST_SHOWN else f"< {_LEAST_SHOWN:.0e}"
 
 
-def _error_rows(report: Report) -> list[tuple[str, str | None]]:
+def error_rows(report: Report) -> list[tuple[str, str | None]]:
     is_counted, ber = report.ber_basis == "counted", ber_text(report)
     basis = "" if is_counted else " (estimated)"
     if report.bit_errors == 0:

@@ -4,8 +4,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from analyzer.gui.views.charts import ChartView
+from analyzer.gui.views.faults import FaultView
 from analyzer.gui.views.formats import FormatView
 from analyzer.gui.views.pictures import PictureView
+from analyzer.gui.views.poincare import PoincareView
 from analyzer.gui.views.view import View
 
 #: The tab's title, and the longer one of the menu and the title bar.
@@ -21,13 +23,15 @@ TITLES = {
     "equalizer": ("Equalizer", "Equalizer response"),
     "phase": ("Phase", "Carrier phase"),
     "network": ("CNN", "What the CNN sees"),
+    "faults": ("Faults", "Diagnosis, impairments and errors"),
+    "poincare": ("Polarization", "State of polarization"),
     "simulator": ("Simulator", "Simulator"),
     "overrides": ("Overrides", "Overrides"),
     "limits": ("Limits", "Limits"),
 }
 _AREA = Qt.DockWidgetArea
 _GROUPS = (
-    (_AREA.BottomDockWidgetArea, ("trends", "events")),
+    (_AREA.BottomDockWidgetArea, ("trends", "faults", "poincare", "events")),
     (_AREA.BottomDockWidgetArea, tuple(TITLES)[2:11]),
     (_AREA.RightDockWidgetArea, ("simulator", "overrides", "limits")),
 )
@@ -45,6 +49,8 @@ def diagnostic_views() -> dict[str, View]:
         "equalizer": ChartView("Frequency from the carrier (GHz)", "Gain (dB)", 30),
         "phase": ChartView("Thousands of symbols", "Phase (\N{DEGREE SIGN})", 60),
         "network": PictureView(),
+        "faults": FaultView(),
+        "poincare": PoincareView(),
     }
 
 

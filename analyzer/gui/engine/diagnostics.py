@@ -9,6 +9,7 @@ import numpy as np
 from scipy import fft, signal
 
 from analyzer.capture import Capture
+from analyzer.cli.summary import error_rows, fault_rows
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.symbols import PHASE_STEP
@@ -162,10 +163,23 @@ def formats(shot: Shot) -> dict[str, float] | str:
     return shot.analysis.probabilities or _NO_LOCK
 
 
+def faults(shot: Shot) -> list[tuple[str, str]] | str:
+    report = shot.analysis.report
+    return [(label, text) for label, text in (*fault_rows(report), *error_rows(report)) if text] or _NO_LOCK
+
+
+def poincare(shot: Shot) -> tuple[float | None, ...] | str:
+    link = shot.analysis.report.link
+    if link is None:
+        return _NO_LOCK
+    return "Needs all four channels" if link["s1"] is None else (link["s1"], link["s2"], link["s3"])
+
+
 def _to_db(values: Any, top: float, depth_db: float) -> Any:
     return 10 * np.log10(np.maximum(values, max(top * 10 ** (-depth_db / 10), 1e-300)))
 
 
 BUILDERS: dict[str, Callable[[Shot], Any]] = {
-    each.__name__: each for each in (spectrum, histogram, equalizer, phase, eyes, stages, network, formats)
+    each.__name__: each
+    for each in (spectrum, histogram, equalizer, phase, eyes, stages, network, formats, faults, poincare)
 }

@@ -38,6 +38,8 @@ _FIELDS: dict[str, tuple[str, str, str, Callable[[str], Any], Callable[[Any], st
     "wavelength_nm": ("Wavelength, nm", "1550", "1310", float, "{:g}".format),
     "sample_rate_hz": ("Sample rate", "the source's", "80G", _rate, partial(format_hz, unit="S/s", digits=9)),
     "variable": ("Variable", "found", "rx:2", str, str),
+    "reference": ("Sent data", "unknown", "prbs15, or the path of a file of symbols", str, str),
+    "constellation": ("Own points", "none", "the path of a file of points", str, str),
 }
 _CHOICES = {"format": ("Format", FORMATS), "polarizations": ("Polarizations", (1, 2))}
 _SWITCHES = {

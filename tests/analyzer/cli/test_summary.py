@@ -54,8 +54,8 @@ def test_faults_the_link_and_what_was_not_measured_are_in_words():
     )
     assert [" ".join(line.split()) for line in summary_block(report).splitlines()[1:]] == [
         "Entropy 5.20 bits",
+        "Diagnosis noise costs 9 dB",
         "Receiver skew +0.50 / ? ps",
         "Link DGD 5.00 ps, linewidth 203 kHz",
-        "Diagnosis noise costs 9 dB",
         "Not measured link PDL, link XY skew: one polarization",
     ]

@@ -119,9 +119,23 @@ def test_each_view_is_made_only_while_it_is_in_sight(user, window):
         window.docks[name].raise_()
         user.wait(lambda view=view: view.data is not None and view.data != "Waiting for the first sweep")
         assert not isinstance(view.data, str), view.data
-        assert user.frame.views.keys() == {"constellations", name}
-        assert [each for each, other in window.views.items() if other.data] == ["constellations", name]
+        in_sight = {each for each, other in window.views.items() if not other.visibleRegion().isEmpty()}
+        assert name in in_sight and len(in_sight) <= 3
+        assert (
+            user.frame.views.keys()
+            == in_sight
+            == {each for each, other in window.views.items() if other.data}
+        )
         assert not view.grab().isNull()
+
+
+def test_the_diagnosis_and_counted_errors_are_shown(user, window):
+    user.open("sim:symbol_count=8192,data=prbs15,tx_quadrature_deg=9", reference="prbs15")
+    window.docks["faults"].raise_()
+    user.wait(lambda: isinstance(window.views["faults"].data, list))
+    shown = {label.text(): text.text() for label, text in window.views["faults"].rows}
+    assert "transmitter quadrature error" in shown["Diagnosis"]
+    assert "bits" in shown["BER"] and "PRBS15" in shown["Pattern sync"]
 
 
 def test_a_slow_window_drops_frames_but_no_readings(user, window, monkeypatch):
