@@ -33,6 +33,7 @@ _SEGMENT_SYMBOLS = 1 << 16
 _CLEAN = 0.02
 _CLEARLY_BETTER = 0.7
 _ECHO_POWER = 0.1
+_TONE_ECHO_POWER = 2.0
 _SYMBOL_TAPS = 32
 
 
@@ -72,6 +73,10 @@ def receive_symbols(symbols: Complex, settings: Settings, may_equalize: bool = T
         rows = _unit_symbols(symbols)
         found.stages["equalized"], found.polarizations = rows, settings.polarizations or len(rows)
         wanted, echo_power = replace(_wanted(settings), polarizations=len(rows)), _echo_power(rows)
+        if echo_power > _TONE_ECHO_POWER:
+            raise Refusal(
+                "no_signal", "input", "the samples follow one another like a tone, or a slow waveform"
+            )
         with _noting_refusal(found):
             if echo_power > _ECHO_POWER:
                 reason = (

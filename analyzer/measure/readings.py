@@ -18,7 +18,13 @@ from analyzer.measure.impairments import with_impairments
 from analyzer.measure.likelihood import fit_formats
 from analyzer.measure.mixture import Fit
 from analyzer.measure.osnr import with_osnr
-from analyzer.measure.verdict import SHORT_PATTERN, check_pattern, name_format, without_false_shaping
+from analyzer.measure.verdict import (
+    SHORT_PATTERN,
+    check_grid,
+    check_pattern,
+    name_format,
+    without_false_shaping,
+)
 from analyzer.modulation import entropy_bits
 from analyzer.render import amplitude_histogram, intensity
 from analyzer.report import Report
@@ -64,6 +70,9 @@ def judge(
         else:
             name, confidence = name_format(probabilities, fits, count, settings.format)
             fit, report = fits[name], replace(report, format_confidence=confidence)
+            symbols = symbols.turned(math.pi / 4) if fit.turned else symbols
+            if settings.format is None:
+                check_grid(symbols.corrected, fit)
             if confidence < 0.5 and settings.format:
                 report.warnings.append(f"the format was given, and the picture does not confirm {name}")
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):
@@ -71,9 +80,11 @@ def judge(
         if 1 - fit.signal_power > _BLURRED:
             check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
     except Refusal as refusal:
+        for estimate in estimates.values():
+            estimate["snr_db"] = None
         return replace(analysis, report=_refused(report, refusal, found))
 
-    found.symbols = symbols = symbols.turned(math.pi / 4) if fit.turned else symbols
+    found.symbols = symbols
     estimates["likelihood"]["snr_db"] = _unfitted_db(fit.additive_noise, symbols)
     report = with_osnr(_measured(report, symbols, fit), estimates["likelihood"]["snr_db"])
     assert report.snr_db is not None
@@ -104,7 +115,12 @@ def _refused(report: Report, refusal: Refusal, found: Reception) -> Report:
     if found.band is not None and found.band.is_comb:
         reason = SHORT_PATTERN
     return replace(
-        report, status=refusal.status, reason=reason, failed_stage=refusal.stage, polarizations=None
+        report,
+        status=refusal.status,
+        reason=reason,
+        failed_stage=refusal.stage,
+        polarizations=None,
+        format_confidence=None,
     )
 
 

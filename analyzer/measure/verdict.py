@@ -14,7 +14,8 @@ from analyzer.modulation import COMMON_FORMATS, RECOGNITION_SNR_DB, SHAPED_FORMA
 from analyzer.units import to_db
 
 SHORT_PATTERN = "the data repeat too soon to equalize this signal blindly: use PRBS11 or a longer pattern"
-_GRACE_DB = 3.0
+_UNRESOLVED = "the points of this grid are not resolved: record more symbols, or give the format"
+_GRACE_DB = 2.5
 _LONGEST_SHORT = 1100
 _SURE = 0.99
 _DOUBT_NATS = 4.0
@@ -65,10 +66,23 @@ def name_format(
         raise _unknown(
             f"cannot tell {grid} from {other} at this SNR: record more symbols, or give the format"
         )
+    # Any filled square has 64QAM's outline, and only its clusters set it apart from a denser grid.
+    if fit.format == "64QAM" and "256QAM" in fits and fits["256QAM"].log_likelihood > fit.log_likelihood:
+        raise _unknown(_UNRESOLVED)
     # Far enough down, any blurred square of points could be any other.
     if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:
         raise _unknown(f"too noisy to be sure that it is {fit.format}: if it is, give the format")
     return fit.format, grids[grid]
+
+
+def check_grid(symbols: Complex, fit: Fit) -> None:
+    """The densest formats have no denser rival, so the symbols themselves must show their grid."""
+    if len(fit.points) > 64:
+        half_step = np.abs(fit.points.real).min() * math.sqrt(fit.signal_power)
+        rails = np.ascontiguousarray(symbols[:, :16384]).view(np.float32)
+        inner = rails[np.abs(rails) < 6 * half_step]  # which compression leaves in place
+        if -np.cos(np.pi / half_step * inner).sum() < 4 * math.sqrt(len(inner) / 2):
+            raise _unknown(_UNRESOLVED)
 
 
 def check_pattern(symbols: Complex, fit: Fit, is_comb: bool) -> None:

@@ -294,3 +294,15 @@ def test_a_pattern_too_short_to_equalize_gets_no_wrong_format(seed):
 def test_qpsk_locks_on_the_shortest_pattern():
     link = LINK.changed(data="prbs7", format="QPSK")
     assert_found(blind(link), link, 0.4)
+
+
+@pytest.mark.parametrize("count", [500, 30000])
+@pytest.mark.parametrize("noise", [0.0, 0.01, 0.03])
+def test_a_filled_square_is_no_qam(count, noise):
+    rng = np.random.default_rng(4)
+    cloud = rng.uniform(-1.22, 1.22, (count, 2)).view(complex)[:, 0] + white_noise((count,), noise, rng)
+    assert analyzer.analyze(Capture(cloud), symbols=True).format is None
+
+
+def test_a_tone_is_no_bpsk():
+    assert analyzer.analyze(Capture(np.exp(1.3j * np.arange(5000))), symbols=True).status == "no_signal"
