@@ -111,7 +111,7 @@ class Analyzer:
         if found.refusal is not None and last is not None:
             found = receive(samples, sample_rate_hz, settings)
         if found.refusal is None or found.refusal.status != "no_signal":
-            found.clipped_share, warnings = find_clipping(capture.samples)
+            found.clipped_share, warnings = find_clipping(capture)
             found.warnings[:0] = warnings
         if found.refusal is None:
             self._last = Reception(

@@ -3,16 +3,12 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from analyzer.cli.options import plain_errors, printable, usage_errors
 from analyzer.errors import InputError
-from analyzer.units import parse_hz
-
-if TYPE_CHECKING:
-    from sim_backend.link import Link
 
 FORMAT_VERSION = 1
 
@@ -32,9 +28,7 @@ def simulate(
     count: Annotated[int, typer.Option(min=1, help="How many captures.")] = 1,
     seed: Annotated[int, typer.Option(min=0, help="Of the first capture; the next add one each.")] = 0,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
-    format: Annotated[
-        str | None, _text("--format", "QPSK, 8PSK, 8QAM, 16QAM, 32QAM or 64QAM.", "NAME")
-    ] = None,
+    format: Annotated[str | None, _text("--format", "Such as QPSK, 16QAM or PS-64QAM.", "NAME")] = None,
     osnr_db: Annotated[str | None, _text("--osnr", "In 12.5 GHz.", "DB")] = None,
     symbol_rate_hz: Annotated[str | None, _text("--symbol-rate", "Such as 32e9 or 32G.", "RATE")] = None,
     sample_rate_hz: Annotated[str | None, _text("--sample-rate", "Of the scope.", "RATE")] = None,
@@ -52,6 +46,7 @@ def simulate(
     from rich.console import Console
     from rich.progress import track
 
+    from sim_backend.bench import typed_value
     from sim_backend.link import preset as named_link
     from sim_backend.simulate import simulate as run
 
@@ -60,9 +55,8 @@ def simulate(
         "polarizations": polarizations, "symbol_count": symbol_count, "pulse": pulse, "cd_ps_nm": cd_ps_nm,
     } | dict(each.partition("=")[::2] for each in more or [])  # fmt: skip
     with usage_errors():
-        link = _with_typed(
-            named_link(preset), {name: text for name, text in typed.items() if text is not None}
-        )
+        changes = {name: typed_value(name, text) for name, text in typed.items() if text is not None}
+        link = named_link(preset).changed(**changes)
         paths = _paths(out, count)
     if not overwrite and (taken := next((path for path in paths if path.exists()), None)):
         raise InputError(f"{taken} exists: choose another name, or add --overwrite")
@@ -91,21 +85,3 @@ def _paths(out: Path, count: int) -> list[Path]:
     if out.suffix[1:].isalpha() and not out.is_dir():
         raise InputError(f"captures are written as .npz, not {out.suffix}")
     return [out / f"capture{number:04}.npz" for number in range(count)]
-
-
-def _with_typed(link: "Link", typed: dict[str, str]) -> "Link":
-    changes: dict[str, Any] = {}
-    for name, text in typed.items():
-        kind = str(link.__annotations__.get(name, str))
-        try:
-            if "None" in kind and text.lower() == "none":
-                changes[name] = None
-            elif name.endswith("_hz"):
-                changes[name] = parse_hz(text)
-            else:
-                changes[name] = (
-                    int(text) if "int" in kind else float(text) if "float" in kind else text.lower()
-                )
-        except ValueError:
-            raise InputError(f"cannot read {text!r} as a value of {name}") from None
-    return link.changed(**changes)

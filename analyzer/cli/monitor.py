@@ -92,13 +92,15 @@ def monitor(
     with plain_errors(), interruptible(), ExitStack() as stack:
         scope = stack.enter_context(closing(open_source(scope_setup, variable)))
         spectrum = stack.enter_context(closing(connect("osa", osa_setup))) if osa_setup else None
+        if isinstance(scope, Replay):
+            options = _as_recorded(scope.options, options)
         inspector = analyzer.Analyzer(**options)
         about = {
             "source": scope_setup.address,
             "scope": scope.identity,
             "osa": spectrum and spectrum.identity,
         }
-        about["options"] = json.loads(json.dumps(options, default=str))
+        about["options"] = json.loads(json.dumps(options, default=lambda path: str(path.absolute())))
         recorder = stack.enter_context(Recorder(record, keep.value, budget_bytes, about)) if record else None
         live = Monitor(scope, inspector, osa=spectrum, limits=limits, recorder=recorder, count=count)
         stack.enter_context(live).subscribe(partial(_show, as_json, isinstance(scope, Replay)))
@@ -110,6 +112,16 @@ def monitor(
             _watch(live, gives_up=count is not None)
     if live.unusable:
         raise typer.Exit(1)
+
+
+def _as_recorded(recorded: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """A replay takes the options of its recording, except those that are given anew."""
+    kept = {name: value for name, value in recorded.items() if name not in given}
+    if "calibration" in kept and not Path(kept["calibration"]).is_file():
+        note(f"the recording's calibration is gone: {kept.pop('calibration')}; give --calibration")
+    if kept:
+        note(f"as recorded: {', '.join(f'{name} {value}' for name, value in kept.items())}")
+    return kept | given
 
 
 def _watch(live: "Monitor", gives_up: bool) -> None:

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from analyzer.capture import RAIL_NAMES
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.capture import RAIL_NAMES, Capture
+from analyzer.dsp.kernel import Real
 
 _LEAST_SHARE = 2e-4  # at one rail
 
 
-def find_clipping(samples: Complex) -> tuple[float, list[str]]:
+def find_clipping(capture: Capture) -> tuple[float, list[str]]:
     """The clipped share of all samples, and a warning for each channel that has some."""
+    samples = capture.samples
     names = RAIL_NAMES if len(samples) == 2 else ("I", "Q")
     channels = [part for row in samples for part in (row.real, row.imag)]
     shares = [_clipped_share(channel) for channel in channels]
@@ -18,6 +19,10 @@ def find_clipping(samples: Complex) -> tuple[float, list[str]]:
         for name, share in zip(names, shares, strict=True)
         if share
     ]
+    # A driver that takes skew out counts first.
+    counted = capture.metadata.get("clipped_fraction")
+    if not warnings and isinstance(counted, float) and _LEAST_SHARE <= counted < 1:
+        return counted, [f"clipping: {100 * counted:.2g} % of one channel's samples; widen the scope's range"]
     return sum(shares) / len(shares), warnings
 
 

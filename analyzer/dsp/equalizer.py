@@ -93,7 +93,7 @@ class Equalizer:
         return float(np.sum(self._strengths / (self._strengths + self._ridge(noise))))
 
     def _ridge(self, noise: float) -> float:
-        return 0.3 * noise * self._strengths[-1] / 2
+        return 0.15 * max(noise, 1e-6) * self._strengths[-1] + 1e-30
 
 
 def normalized(taps: Complex, outputs: Complex) -> tuple[Complex, Complex]:

@@ -87,7 +87,8 @@ class Fitter:
         return total - _SIGNIFICANT**2 / 2 * (len(self._free) - 3), score, information
 
     def _covariance(self, free: list[int]) -> Real:
-        return np.linalg.inv(self._information[free][:, free] + 1e-3 * np.eye(len(free)))
+        information = self._information[free][:, free]
+        return np.linalg.inv(information + np.diag(1e-3 + 1e-9 * information.diagonal()))
 
     def climb(self, steps: int) -> None:
         for _ in range(steps):

@@ -67,7 +67,11 @@ def name_format(
             f"cannot tell {grid} from {other} at this SNR: record more symbols, or give the format"
         )
     # Any filled square has 64QAM's outline, and only its clusters set it apart from a denser grid.
-    if fit.format == "64QAM" and "256QAM" in fits and fits["256QAM"].log_likelihood > fit.log_likelihood:
+    if (
+        fit.format == "64QAM"
+        and "256QAM" in fits
+        and fits["256QAM"].log_likelihood > fit.log_likelihood - _DOUBT_NATS / 2
+    ):
         raise _unknown(_UNRESOLVED)
     # Far enough down, any blurred square of points could be any other.
     if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:

@@ -188,7 +188,8 @@ class Monitor:
                 self._in_flight += 1
             try:
                 capture, retry_s = self._scope.acquire(), 0.0
-                self._inbox.put(_Attempt(capture, waiting, self.osa.current() if self.osa else None))
+                osa = self.osa.current() if self.osa else _recorded_osa(capture)
+                self._inbox.put(_Attempt(capture, waiting, osa))
             except EndOfCaptures:
                 _fail(waiting, InstrumentError("there are no more captures"))
                 break
@@ -226,7 +227,7 @@ class Monitor:
         except Exception as error:  # one capture must not end a night's run
             self.unusable += 1
             return self._note_gap(f"{attempt.outcome.source}: {_words(error)}", attempt.time)
-        reading = self._reading(_with_clipping(analysis.report, attempt.outcome), attempt)
+        reading = self._reading(analysis.report, attempt)
         for event in self._events_before(reading):
             self._emit(event)
         notice = self._recorder.add_reading(reading, attempt.outcome) if self._recorder else None
@@ -276,13 +277,9 @@ class Monitor:
             listener(event)
 
 
-def _with_clipping(report: Report, capture: Capture) -> Report:
-    """The driver's count of samples at the rails, where taking out skew has hidden them from the analysis."""
-    fraction = capture.metadata.get("clipped_fraction", 0)
-    if fraction < 2e-4 or any("clipping" in each for each in report.warnings):
-        return report
-    warning = f"clipping: {100 * fraction:.2g} % of one channel's samples; widen the scope's range"
-    return replace(report, warnings=[*report.warnings, warning])
+def _recorded_osa(capture: Capture) -> tuple[OsaReading, float | None] | None:
+    osa = capture.metadata.get("osa")
+    return osa and (OsaReading(osa["osa_osnr_db"], osa["osa_reason"]), osa["osa_age_s"])
 
 
 def _fail(futures: list[Future[Reading]], error: Exception) -> None:

@@ -306,3 +306,10 @@ def test_a_filled_square_is_no_qam(count, noise):
 
 def test_a_tone_is_no_bpsk():
     assert analyzer.analyze(Capture(np.exp(1.3j * np.arange(5000))), symbols=True).status == "no_signal"
+
+
+def test_a_drivers_count_of_clipping_is_passed_on(samples):
+    assert (
+        "clipping: 3 %"
+        in analyzer.analyze(Capture(samples, 80e9, None, {"clipped_fraction": 0.03})).warnings[0]
+    )

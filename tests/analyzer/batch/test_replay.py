@@ -64,5 +64,6 @@ def test_a_recording_keeps_its_options_and_the_osa_s_readings(constel, archive):
     assert replay.options == {"format": "16QAM", "wavelength_nm": 1310}
     replay.acquire()
     assert replay.acquire().metadata["osa"]["osa_osnr_db"] == live[1]["osa_osnr_db"] > 20
+    assert readings(constel("monitor", "night #1", "--json")) == live
     constel(*command)
     assert Replay("night #1").options == {"format": "16QAM"}
