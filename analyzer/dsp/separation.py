@@ -80,7 +80,7 @@ def _converge(
             kurtosis -= float(power(square).mean())
             mirrored = np.repeat(square, _BLOCK) * spin * output.conj()
         # Near a saddle, where two sources are mixed evenly, progress is slow before it is fast.
-        if not left or abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004):
+        if not left or kurtosis > 3 or abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004):
             break
         previous = kurtosis
         error = (output * (kurtosis + 2 - squared) + mirrored) / np.float32(max(-kurtosis, 0.3))

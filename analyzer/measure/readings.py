@@ -21,6 +21,7 @@ from analyzer.measure.osnr import with_osnr
 from analyzer.measure.verdict import (
     SHORT_PATTERN,
     check_grid,
+    check_one_input,
     check_pattern,
     name_format,
     without_false_shaping,
@@ -73,6 +74,8 @@ def judge(
             symbols = symbols.turned(math.pi / 4) if fit.turned else symbols
             if settings.format is None:
                 check_grid(symbols.corrected, fit)
+                if found.live_inputs == 1:
+                    check_one_input(fit, confidence)
             if confidence < 0.5 and settings.format:
                 report.warnings.append(f"the format was given, and the picture does not confirm {name}")
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):

@@ -17,6 +17,7 @@ SHORT_PATTERN = "the data repeat too soon to equalize this signal blindly: use P
 _UNRESOLVED = "the points of this grid are not resolved: record more symbols, or give the format"
 _GRACE_DB = 2.5
 _LONGEST_SHORT = 1100
+_ONE_INPUT_GRACE_DB = 1.2
 _SURE = 0.99
 _DOUBT_NATS = 4.0
 _LEAST_SHAPING_BITS = 0.06
@@ -79,6 +80,13 @@ def name_format(
     return fit.format, grids[grid]
 
 
+def check_one_input(fit: Fit, confidence: float) -> None:
+    """One input mixes a signal's two polarizations, and the mixture can pass for a denser format in noise."""
+    is_marginal = -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _ONE_INPUT_GRACE_DB
+    if len(fit.points) > 8 and (is_marginal or confidence < _SURE):
+        raise _unknown(f"too blurred to be sure that it is {fit.format}: if it is, give the format")
+
+
 def check_grid(symbols: Complex, fit: Fit) -> None:
     """The densest formats have no denser rival, so the symbols themselves must show their grid."""
     if len(fit.points) > 64:
@@ -90,7 +98,7 @@ def check_grid(symbols: Complex, fit: Fit) -> None:
 
 
 def check_pattern(symbols: Complex, fit: Fit, is_comb: bool) -> None:
-    """A blind equalizer can bend a short pattern's few symbols into any shape. That blur repeats; noise does not."""
+    """A blind equalizer can bend a short pattern's few symbols into any shape. Noise would not repeat."""
     head = symbols[:, :4096]
     count, lags = head.shape[1], np.arange(16, min(_LONGEST_SHORT, head.shape[1] // 2))
     repeats = np.abs(fft.ifft(power(fft.fft(head, 2 * count)))[:, lags]).mean(axis=0) / (count - lags)
