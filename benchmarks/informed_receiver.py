@@ -19,7 +19,7 @@ def informed_snr_db(shot: Shot) -> float:
     pulse = np.cos(np.pi / 2 * np.clip((np.abs(frequency_hz) / rate_hz - 0.5) / link.rolloff + 0.5, 0, 1))
     dispersion = np.pi * link.cd_ps_nm * 1e-3 * 1550e-9**2 / constants.c * frequency_hz**2
     time_s = np.arange(2 * count) / (2 * rate_hz)
-    edge = 200 + int(abs(link.cd_ps_nm) * 8e-21 * rate_hz**2)
+    edge = 200 + int(abs(link.cd_ps_nm) * 8e-24 * rate_hz**2)
     sent = shot.sent[:, edge:-edge].astype(complex)
     results = []
     for sign in (1, -1):  # the two simulators' conventions for dispersion differ

@@ -33,7 +33,7 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
     sps = fft.next_fast_len(max(4 if link.pulse == "rrc" else 8, math.ceil(link.sample_rate_hz / rate_hz)))
     grid_hz = sps * rate_hz
     # OptiCommPy's filters are not circular, so what dispersion spreads past either end is cut off.
-    guard = GUARD_SYMBOLS + int(abs(link.cd_ps_nm) * 8e-21 * rate_hz**2)
+    guard = GUARD_SYMBOLS + int(abs(link.cd_ps_nm) * 8e-24 * rate_hz**2)
     count = fft.next_fast_len(link.symbol_count + 2 * guard, real=True)
     frequency_hz = fft.fftfreq(count * sps, 1 / grid_hz)[:, None]
 
