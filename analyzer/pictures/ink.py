@@ -87,10 +87,11 @@ def _maps() -> list[KDTree]:
 
 def _map_levels(colours: np.ndarray, counts: np.ndarray, background: np.ndarray) -> np.ndarray | None:
     """Each colour's place on the map that holds most of them. Along such maps, brightness rises and falls."""
+    total, counts = counts.sum(), counts * (np.ptp(colours, axis=1) > 2 * _SAME_COLOUR)  # greys prove no map
     answers = [(*each.query(colours, distance_upper_bound=3 * _SAME_COLOUR), each) for each in _maps()]
     distances, places, best = max(answers, key=lambda each: counts @ np.exp(-each[0] / _SAME_COLOUR))
     is_on_map = np.isfinite(distances)
-    if counts @ is_on_map <= 0.5 * counts.sum():
+    if counts @ is_on_map <= 0.4 * total:
         return None
     # Where empty cells are left blank, the map's first colour already means some symbols.
     first = 0 if np.linalg.norm(best.data[0] - background) < 2 * _SAME_COLOUR else 20

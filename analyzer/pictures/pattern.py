@@ -100,6 +100,12 @@ class Pattern:
         edges = np.concatenate([down[rows.astype(int)], across[columns.astype(int)]])
         return bool(np.sum(edges - self._floor > 0.6 * self._unit) > 1)
 
+    def is_crowded(self) -> bool:
+        """Among many scattered spots, some four form a square. One label and a second plot are allowed for."""
+        is_rival = (self._levels == ndimage.maximum_filter(self._levels, 3)) & (self._levels > 0.6)
+        distances = self._distances[is_rival & (self._distances > 0.2)]
+        return bool(np.sum(distances < 0.7) > 1 or len(distances) > len(self._points) + 1)
+
     def masses_outward(self) -> np.ndarray:
         """Each cluster's ink, from the centre outward."""
         return self._by_cell(ndimage.sum_labels, self._levels, 0.5)[np.argsort(np.abs(self._points))]
