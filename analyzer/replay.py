@@ -38,7 +38,7 @@ class Replay:
             raise FileError(f"{path}: {first.problem}")
         with naming(path):
             first.files[0].lstat()
-        self.options, self._osa = _read_recording(self._path)
+        self.options, self._osa = read_recording(self._path)
         self._outcomes = self._read()
 
     @property
@@ -74,7 +74,7 @@ class Replay:
                         yield error
 
 
-def _read_recording(folder: Path) -> tuple[dict[str, Any], dict[Path, dict[str, Any]]]:
+def read_recording(folder: Path) -> tuple[dict[str, Any], dict[Path, dict[str, Any]]]:
     """Its options, and its OSA readings by their capture's file. Both are empty for any other source."""
     path = folder / DATABASE
     if not (os.path.isdir(folder) and path.exists()):  # noqa: PTH112 (a glob is no valid path on Windows)

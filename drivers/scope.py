@@ -71,6 +71,7 @@ class SingleShotScope(VisaInstrument, ABC):
         self._checksums: set[int] = set()
         self._head: NDArray[Any] | None = None
         self._known_until = 0.0
+        self._is_interrupted = False
 
     @abstractmethod
     def arm(self, visa: Connection) -> None:
@@ -88,7 +89,12 @@ class SingleShotScope(VisaInstrument, ABC):
     def read(self, visa: Connection, channel: int, limit: int) -> Waveform:
         """A channel's first ``limit`` samples or fewer, with their scaling as it is now."""
 
+    def interrupt(self) -> None:
+        """From another thread: give up the wait for a trigger that is under way."""
+        self._is_interrupted = True
+
     def acquire(self) -> Capture:
+        self._is_interrupted = False
         with self.session() as visa:
             # After a pause or a failure, the scope may hold an acquisition that we have not seen.
             head = self._head if time.monotonic() < self._known_until else None
@@ -137,6 +143,8 @@ class SingleShotScope(VisaInstrument, ABC):
         begun, was_armed = time.monotonic(), False
         while (is_armed := self.is_armed(visa)) or (not was_armed and time.monotonic() < begun + arming_s):
             was_armed |= is_armed
+            if self._is_interrupted:
+                raise InstrumentError(f"{self.address}: the wait for a trigger was given up")
             if is_armed and time.monotonic() > deadline:
                 raise InstrumentError(
                     f"{self.address}: no trigger within {self.options.trigger_timeout_s:g} s: check the "

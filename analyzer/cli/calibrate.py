@@ -87,7 +87,7 @@ def calibrate(
             note(f"the calibration that was in {output} is now in {shutil.copy2(output, f'{output}.bak')}")
         calibration.save(output)
         save_plot(calibration, plot)
-    typer.echo("\n".join(map(printable, [*_summary(calibration), f"Saved {output} and {plot}"])))
+    typer.echo("\n".join(map(printable, [*calibration_lines(calibration), f"Saved {output} and {plot}"])))
 
 
 def step_bench(
@@ -173,7 +173,7 @@ def _check_outputs(output: Path, plot: Path) -> None:
             ) from None
 
 
-def _summary(calibration: "Calibration") -> list[str]:
+def calibration_lines(calibration: "Calibration") -> list[str]:
     conditions, floor_db = calibration.conditions, calibration.floor_snr_db
     least_db, most_db = calibration.range_db
     std_db = max(each.snr_std_db for each in calibration.observations)

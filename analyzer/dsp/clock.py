@@ -113,7 +113,7 @@ def _search(
 ) -> Clock:
     middle = np.sqrt(low * high)
     # The record must be long against the delay, or the two edges do not overlap in time.
-    wanted = max(symbol_count / middle, 2 * max_dispersion * middle)
+    wanted = max(symbol_count / middle, 2.2 * max_dispersion * high)
     size = fft.next_fast_len(int(min(wanted, samples.shape[1])))
     whitened = _whitened_spectrum(samples, band, size)
 

@@ -28,7 +28,7 @@ from analyzer.errors import InputError
 from analyzer.settings import Settings
 
 MIN_SYMBOLS = 500
-_LEAST_SPREAD = 0.04  # symbols between the band's edges; less dispersion cannot be told from none
+_LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 _SEGMENT_SYMBOLS = 1 << 16
 _CLEAN = 0.02
 _CLEARLY_BETTER = 0.7
@@ -58,7 +58,9 @@ def receive(
     found = _attempt(samples, sample_rate_hz, settings, last)
     if found.band is not None and found.band.looks_mirrored and found.noise > _CLEAN:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
-        if other.noise < _CLEARLY_BETTER * found.noise:
+        # One polarization and its own mirror image add up to a sharp line, which is no lock.
+        is_round = other.symbols is not None and abs(np.mean(np.square(other.symbols.corrected[0]))) < 0.2
+        if is_round and other.noise < _CLEARLY_BETTER * found.noise:
             other.warnings.append(
                 "I and Q are swapped, or one is inverted, on one polarization: this was undone"
             )

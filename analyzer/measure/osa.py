@@ -30,6 +30,9 @@ class OsaReading:
     osnr_db: float | None
     reason: str | None = None
     centre_nm: float | None = None
+    #: The floor that was found, and how far out it was read and the signal integrated.
+    noise_mw: float | None = None
+    ends_nm: tuple[float, float] | None = None
 
 
 class _Hidden(Exception):
@@ -80,7 +83,8 @@ def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
             raise _Hidden(f"the floor is too low to be the link's noise: either there is none, or {FILTERED}")
     except _Hidden as hidden:
         return OsaReading(None, str(hidden), centre_nm)
-    return OsaReading(to_db(osnr), None, centre_nm)
+    ends_nm = float(wavelength_nm[centre - edge + 1]), float(wavelength_nm[centre + edge - 1])
+    return OsaReading(to_db(osnr), None, centre_nm, float(noise), ends_nm)
 
 
 def _find_channel(

@@ -313,3 +313,11 @@ def test_a_drivers_count_of_clipping_is_passed_on(samples):
         "clipping: 3 %"
         in analyzer.analyze(Capture(samples, 80e9, None, {"clipped_fraction": 0.03})).warnings[0]
     )
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_polarization_tilted_by_dgd_is_not_taken_for_miswiring(seed):
+    link = LINK.changed(
+        polarizations=1, dgd_ps=14.0, osnr_db=11.0, frequency_offset_hz=2e7, cd_ps_nm=0.0, rolloff=0.5
+    )
+    assert_found(blind(link.changed(symbol_count=32768), seed), link, 0.4)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from analyzer.capture import Capture
-from analyzer.cli.calibrate import STEP_DB, _summary
+from analyzer.cli.calibrate import STEP_DB, calibration_lines
 from analyzer.errors import InputError
 from analyzer.gui.engine.inspector import make_analyzer
 from analyzer.gui.engine.jobs import Jobs, in_background
@@ -133,7 +133,7 @@ class Guide:
         if self._calibrator.observations:
             try:
                 fit = self._calibrator.fit(self._live.osa_identity if self._uses_osa else None)
-                verdict = "\n".join(" ".join(line.split()) for line in _summary(fit))
+                verdict = "\n".join(" ".join(line.split()) for line in calibration_lines(fit))
             except InputError as error:
                 verdict = f"No fit yet: {error}"
         self._send(Calibrating(list(self._calibrator.observations), progress, is_busy, verdict, fit))

@@ -39,6 +39,8 @@ class _Guarded:
             return self._scope.acquire()
 
     def close(self) -> None:
+        if interrupt := getattr(self._scope, "interrupt", None):
+            interrupt()
         with self._lock:
             self._scope.close()
 

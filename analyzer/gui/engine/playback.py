@@ -16,7 +16,7 @@ from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.messages import Notice, Opened, Options, Send, Source, Transport
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.engine import Monitor
-from analyzer.replay import _read_recording
+from analyzer.replay import read_recording
 
 
 class Playlist:
@@ -84,7 +84,7 @@ class Playback:
 
     def __init__(self, source: Source, options: Options, send: Send) -> None:
         self._send = send
-        recorded, osa = _read_recording(Path(source.paths[0])) if len(source.paths) == 1 else ({}, {})
+        recorded, osa = read_recording(Path(source.paths[0])) if len(source.paths) == 1 else ({}, {})
         if "calibration" in recorded:
             try:
                 recorded["calibration"] = Calibration.load(recorded["calibration"])
