@@ -142,10 +142,10 @@ def _judged(ink: Real, places: Complex, name: str) -> Verdict:
     if len(places) > 8 and masses[:quarter].mean() > _MOST_FADING * masses[-quarter:].mean():
         reason = f"the clusters lie as {name}'s do, but the outer ones are fainter: it may be shaped"
         return Verdict(len(places), True, reason=f"{reason}, so analyze the capture")
-    # Four or eight spots may be chance, so they must be much alike, whole, and by themselves.
+    # Four or eight spots may be chance, so they must be much alike, and by themselves.
     is_few = len(places) <= 8
     if masses.min() < (0.6 if is_few else 0.3) * np.median(masses):
         return Verdict()
-    if is_few and (pattern.is_cut() or pattern.is_crowded()):
+    if pattern.is_cut() or (is_few and pattern.is_crowded()):
         return Verdict()
     return Verdict(len(places), False, name, "")

@@ -69,7 +69,7 @@ def _backgrounds(pixels: Pixels) -> list[np.ndarray]:
 
 def _extent(is_background: np.ndarray) -> tuple[slice, ...]:
     """The box around the largest area of background, across its grid lines."""
-    reach = max(3, min(is_background.shape) // 70)
+    reach = max(3, min(is_background.shape) // 35)
     solid = ndimage.maximum_filter(ndimage.minimum_filter(is_background, 3), 3)
     labels, count = ndimage.label(ndimage.minimum_filter(ndimage.maximum_filter(solid, reach), reach))
     if not count:

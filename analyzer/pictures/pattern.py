@@ -73,7 +73,7 @@ class Pattern:
         beyond = np.concatenate([2 * a - b, 2 * b - a])
         beyond = beyond[self._tree.query(pairs(beyond))[0] > 0.7]
         levels = (self._sample(self._smooth, beyond) - self._floor) / self._unit
-        return bool(np.sum(levels > 0.4) <= len(levels) // 6 and np.median(levels) < 0.04)
+        return bool(np.sum(levels > 0.4) <= len(levels) // 8 and np.median(levels) < 0.04)
 
     def is_round(self) -> bool:
         """Words are long and tiles are square. Phase noise draws clusters out too, but each its own way."""
@@ -87,9 +87,9 @@ class Pattern:
             return bool(offsets.size)
         on_screen = offsets.real * self._pixels[1] + 1j * offsets.imag * self._pixels[0]
         lengths = [abs(np.sum(each**2)) / np.sum(np.abs(each) ** 2) for each in (offsets, on_screen)]
-        corners = -np.sum(offsets**4).real / np.sum(np.abs(offsets) ** 4)
+        corners = max(-np.sum(each**4).real / np.sum(np.abs(each) ** 4) for each in (offsets, on_screen))
         is_tile = corners > 0.28 and np.mean(np.abs(offsets) ** 2) > 0.15**2
-        return bool(min(lengths) < 0.45 and not is_tile)
+        return bool(min(lengths) < 0.3 and not is_tile)
 
     def is_cut(self) -> bool:
         """Whether the clusters run on to the picture's edge, as patches of light and shade do."""

@@ -12,6 +12,13 @@ _RIDGE = 1e-3
 _COST_PER_BIN = 0.002  # of the error
 
 
+def bits_missed(rule: Rule, seed: int) -> float:
+    """Of a hidden pattern of 100 bits, after 100 iterations: a problem of the same size with a known optimum."""
+    rng = np.random.default_rng(seed)
+    pattern, *start = rng.integers(2, size=(1 + PARTICLES, 100))
+    return minimize(lambda bits: float(np.sum(bits != pattern)), np.array(start), rule, 100, rng).history[-1]
+
+
 def select_bins(
     histograms: np.ndarray, osnr_db: np.ndarray, most: int, rule: Rule, iterations: int, seed: int
 ) -> Optimum:

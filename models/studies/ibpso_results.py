@@ -7,10 +7,12 @@ import numpy as np
 
 from analyzer.paper_views import PAPER_BINS
 from analyzer.render import EXTENT
+from models.studies.bin_selection import bits_missed
 from models.studies.bound import snr_bound_db
 from models.studies.captures import Data
 from models.studies.default import default_osnr_db
 from models.studies.dnn_data import BIN_COUNTS, LINKS, OSNRS_DB, SHORT_SAMPLES
+from models.studies.swarm import BPSO, IBPSO
 from models.studies.workspace import Workspace
 
 #: The paper's mean errors, from its table 1 and its figures 10 and 11.
@@ -56,6 +58,11 @@ def write(work: Workspace, results: Results, data: dict[str, tuple[Data, Data]])
         header = ["Method", "Shape", "Mean", "Worst OSNR", "Largest", "10-fold", "Paper"]
         work.table(f"{name}-{length}", f"{name}, {_LENGTHS[length]}: OSNR error (dB)", header, rows)
     _plots(work, results, curves, data)
+    rules = {"BPSO": BPSO, "IBPSO": IBPSO}
+    missed = {name: [bits_missed(rule, work.seed + run) for run in range(10)] for name, rule in rules.items()}
+    rows = [[name, each.count(0), np.mean(each)] for name, each in missed.items()]
+    header = ["Swarm", "Found, of 10 runs", "Mean bits wrong"]
+    work.table("known-optimum", "Finding a hidden pattern of 100 bits", header, rows)
 
 
 def _by_osnr(errors_db: np.ndarray, test: Data) -> list[float]:
