@@ -12,8 +12,9 @@ from analyzer.capture import Capture
 from analyzer.chosen_model import load_model
 from analyzer.counting import load_reference
 from analyzer.dsp.clipping import find_clipping
-from analyzer.dsp.receiver import MIN_SYMBOLS, receive, receive_symbols
+from analyzer.dsp.receiver import receive
 from analyzer.dsp.reception import Reception
+from analyzer.dsp.symbol_receiver import MIN_SYMBOLS, receive_symbols
 from analyzer.errors import InputError
 from analyzer.measure.calibration import Calibration
 from analyzer.measure.readings import judge

@@ -3,13 +3,14 @@
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from analyzer.dsp.carrier import Line, find_line
+from analyzer.dsp.carrier import Line, find_line, symmetry_of
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import SHARP_NOISE
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
+from analyzer.settings import Settings
 
 TRAINING_SYMBOLS = 5120
 _BLURRED = 1.5
@@ -21,6 +22,10 @@ class Wanted:
 
     polarizations: int | None
     symmetry: tuple[int, int] | None
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Wanted":
+        return cls(settings.polarizations, None if settings.points is None else symmetry_of(settings.points))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """What the receiver found."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +13,10 @@ from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.spectrum import Band
 from analyzer.dsp.symbols import Symbols
+
+#: Of `Reception.noise`: under the first no other attempt is made, and one must reach the second share to count.
+CLEAN_NOISE = 0.02
+CLEARLY_BETTER = 0.7
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,13 @@ class Reception:
     noise: float = math.inf
     symbols: Symbols | None = None
     eye_source: EyeSource | None = None
+
+    @contextmanager
+    def noting_refusal(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.refusal = Refusal(refusal.status, refusal.stage, refusal.reason)  # one that holds no frames
 
     @cached_property
     def eye(self) -> Complex | None:

@@ -31,9 +31,8 @@ def measure_profile(
     if any(None in values for values in report.receiver.values()):
         reasons = (reason for name, reason in report.unmeasured.items() if name.startswith("receiver"))
         raise InputError(f"the receiver's faults cannot be measured on this capture: {next(reasons)}")
-    skew_ps, gain_db = (
-        np.outer(report.receiver[key], [-0.5, 0.5]) for key in ("skew_ps", "gain_imbalance_db")
-    )  # type: ignore[arg-type]
+    faults = {key: np.array(values) for key, values in report.receiver.items()}
+    skew_ps, gain_db = (np.outer(faults[key], [-0.5, 0.5]) for key in ("skew_ps", "gain_imbalance_db"))
     if is_back_to_back:
         if response is None or len(response) != 2:
             raise InputError("a back-to-back profile needs a signal on both polarizations")
@@ -52,7 +51,7 @@ def measure_profile(
         applied,
         gain_db=total(gain_db.ravel() - gain_db[0, 0], applied.gain_db),
         skew_ps=total(skew_ps.ravel() - skew_ps[0, 0], applied.skew_ps),
-        quadrature_deg=total(np.array(report.receiver["quadrature_deg"]), applied.quadrature_deg),
+        quadrature_deg=total(faults["quadrature_deg"], applied.quadrature_deg),
         back_to_back=is_back_to_back or applied.back_to_back,
     )
 

@@ -4,8 +4,9 @@ import numpy as np
 from scipy import signal
 
 from analyzer.dsp.kernel import Complex
-from analyzer.dsp.receiver import receive, receive_symbols
+from analyzer.dsp.receiver import receive
 from analyzer.dsp.reception import Reception
+from analyzer.dsp.symbol_receiver import receive_symbols
 from analyzer.inference import UNKNOWN
 from analyzer.modulation import (
     COMMON_FORMATS,
