@@ -54,8 +54,8 @@ class OsnrModel:
             _Signal(Conditions(**each["conditions"]), _span(each["osnr_db"]), _span(each["snr_db"]))
             for each in card["signals"]
         ]
-        for signal in self._signals:
-            signal_name(signal.conditions)
+        if not all(0 < signal.conditions.symbol_rate_hz < np.inf for signal in self._signals):
+            raise ValueError("a symbol rate that would match any")
         is_picture = self._view == "paper_picture"
         outputs = network.output("logits" if is_picture else "osnr_db", np.ones(_VIEW_SHAPES[self._view]))
         low_db, high_db = self._signals[0].osnr_db
@@ -138,4 +138,6 @@ def signal_name(conditions: Conditions) -> str:
 
 def _span(ends: list[float]) -> list[float]:
     low, high = map(float, ends)
+    if not -np.inf < low <= high < np.inf:
+        raise ValueError("not a range")
     return [low, high]
