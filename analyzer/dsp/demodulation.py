@@ -15,7 +15,7 @@ from analyzer.dsp.symbols import PHASE_STEP, Symbols
 _SETTLED = 0.006  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
 _NOTCH_SHOWS = 500
-_SYMBOLS_FOR_NOISE = 1e6  # gives the receiver's quadrature to 0.08 degrees
+_SYMBOLS_FOR_NOISE = 2e6  # gives the receiver's quadrature to 0.06 degrees
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def demodulate(
         known, fitted_share = _fit(equalizer, known.taps, lock), 1.0
     if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
-    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 4096))
+    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 8192))
     return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True), errors
 
 

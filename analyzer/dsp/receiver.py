@@ -43,8 +43,7 @@ def receive(
     if found.band is not None and found.band.looks_mirrored and found.noise > CLEAN_NOISE:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
         # One polarization and its own mirror image add up to a sharp line, which is no lock.
-        is_round = other.symbols is not None and abs(np.mean(np.square(other.symbols.corrected[0]))) < 0.2
-        if is_round and other.noise < CLEARLY_BETTER * found.noise:
+        if other.fold == 4 and other.noise < CLEARLY_BETTER * found.noise:
             other.warnings.append(
                 "I and Q are swapped, or one is inverted, on one polarization: this was undone"
             )
@@ -148,7 +147,8 @@ def _recover(
     )
     if not settings.iq_correction:
         return False
-    step = next_step(samples, tuning, taps, errors)
+    # A run of captures can be averaged, so tracking makes do with half the symbols.
+    step = next_step(samples, tuning, taps, errors if fits else errors[:, : errors.shape[1] // 2])
     best, sample_ps = found.correction + step.change, 1e12 / sample_rate_hz
     found.front_end = FrontEnd(matched.matrices(best), best[:, 0] * sample_ps, step.scatter[:, 0] * sample_ps)
     change = step.worthwhile()

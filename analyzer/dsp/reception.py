@@ -54,8 +54,8 @@ class Reception:
         Frequencies in symbol rates, and the pulse's power there against that of those that fold onto it.
     spread_symbols
         Dispersion's delay between the band's edges.
-    noise
-        A rough one that needs no format, for comparing attempts.
+    noise, fold
+        For comparing attempts: a rough noise that needs no format, and the constellation's symmetry.
     """
 
     refusal: Refusal | None = None
@@ -75,6 +75,7 @@ class Reception:
     pulse: tuple[Real, Real] | None = None
     spread_symbols: float = 0.0
     noise: float = math.inf
+    fold: int | None = None
     symbols: Symbols | None = None
     eye_source: EyeSource | None = None
 

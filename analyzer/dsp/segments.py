@@ -38,7 +38,7 @@ def demodulate_all(
         parts.append(part)
         if low == 0:
             first, found.noise = (known.taps, errors), float(mean_power(errors).mean())
-    found.symbols = joined(parts, bounds, line.order)
+    found.symbols, found.fold = joined(parts, bounds, line.order), line.fold
     return first
 
 
