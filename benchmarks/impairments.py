@@ -83,7 +83,7 @@ def errors_of(report: analyzer.Report, link: Link) -> dict[tuple[str, str], list
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--links", type=int, default=66, help="of each kind, from each maker")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     arguments = parser.parse_args()
     for maker, make in MAKERS.items():
         rng, errors, ranked_first = np.random.default_rng(arguments.seed), defaultdict(list), 0

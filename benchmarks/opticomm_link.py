@@ -27,6 +27,12 @@ def settings(**values: object) -> parameters:
     return bag
 
 
+def each_rail_db(imbalance_db: float) -> float:
+    """OptiCommPy raises Q by its imbalance, and lowers I by as much again."""
+    ratio = 10 ** (imbalance_db / 20)
+    return 20 * math.log10(2 * ratio / (ratio + 1))
+
+
 def opticomm_capture(link: Link, seed: int) -> Shot:
     rng = np.random.default_rng(seed)
     rate_hz = link.symbol_rate_hz
@@ -74,7 +80,9 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
     if link.pulse == "rz":
         clock_v = np.cos(2 * np.pi * np.arange(len(carrier)) / sps)
         carrier = mzm(carrier, clock_v, settings(Vpi=2, Vb=-1))
-    arms = settings(ampImb=link.tx_gain_imbalance_db, timeSkew=link.tx_skew_ps * 1e-12, Fs=grid_hz)
+    arms = settings(
+        ampImb=each_rail_db(link.tx_gain_imbalance_db), timeSkew=link.tx_skew_ps * 1e-12, Fs=grid_hz
+    )
     modulator = settings(Vphi=1 + link.tx_quadrature_deg / 90, ERI=120, ERQ=120)
     field = np.zeros((len(carrier), 2), complex)
     for k in range(link.polarizations):
@@ -97,7 +105,9 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
     field = field + noise(field, link.rx_snr_db, 1e-3 / link.polarizations, grid_hz)
 
     oscillator = laser(link.lo_linewidth_hz, -link.frequency_offset_hz)
-    front = settings(Fs=grid_hz, ampImb=link.rx_gain_imbalance_db, timeSkew=link.rx_skew_ps * 1e-12)
+    front = settings(
+        Fs=grid_hz, ampImb=each_rail_db(link.rx_gain_imbalance_db), timeSkew=link.rx_skew_ps * 1e-12
+    )
     front.phaseImb = np.radians(link.rx_quadrature_deg)
     diodes = settings(ideal=True, Fs=grid_hz)
     currents = np.stack([coherentReceiver(each, oscillator, front, diodes) for each in field.T], axis=1)

@@ -70,7 +70,9 @@ def write_bin(path: Path, channels: dict[str, NDArray]) -> None:
         for segment, row in enumerate(codes, 1):
             volts = (row * GAIN_V + OFFSET_V).astype("<f4")
             fields = (140, 1, 1, len(volts), 1, INTERVAL_S, 0.0, 2, 1, b"UXR:1", label.encode(), segment)
-            header = struct.pack("<5I12x2d2I32x24s16s8xI", *fields) + struct.pack("<I2HI", 12, 1, 4, volts.nbytes)
+            header = struct.pack("<5I12x2d2I32x24s16s8xI", *fields) + struct.pack(
+                "<I2HI", 12, 1, 4, volts.nbytes
+            )
             parts.append(header + volts.tobytes())
     path.write_bytes(struct.pack("<4s2I", b"AG10", 12 + sum(map(len, parts)), len(parts)) + b"".join(parts))
 
