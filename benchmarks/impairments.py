@@ -98,9 +98,8 @@ def main() -> None:
         print(f"\n{maker}: the injected fault ranked first in {ranked_first} of {arguments.links}")
         for (end, key), values in errors.items():
             within = np.mean(np.array(values) <= LIMITS[key])
-            print(
-                f"  {end:<12}{key:<18} median {np.median(values):.3f}, worst {max(values):.3f}, {within:.1%} within {LIMITS[key]}"
-            )
+            sizes = f"median {np.median(values):.3f}, worst {max(values):.3f}"
+            print(f"  {end:<12}{key:<18} {sizes}, {within:.1%} within {LIMITS[key]}")
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def settle(symbols: Complex, line: Line) -> tuple[Symbols, float]:
 def _fit(equalizer: Equalizer, taps: Complex, lock: Lock, is_fresh: bool = False) -> Training:
     """``is_fresh`` says that the lock's template was learned from its symbols as they are."""
     count = lock.corrected.shape[1]
-    pace = 1.0
+    pace, least = 1.0, np.inf
     for number in range(16):
         before = lock.template.noise
         if number or not is_fresh:
@@ -82,7 +82,9 @@ def _fit(equalizer: Equalizer, taps: Complex, lock: Lock, is_fresh: bool = False
         errors = lock.refine()
         # The pull's power overstates the noise where clusters overlap.
         noise = min(lock.template.noise, 0.15)
-        pace *= 0.5 if number and lock.template.noise > 1.3 * before else 1  # the last step overshot
+        # Where the sampled covariance is off, full steps overshoot a little further each time.
+        pace *= 0.5 if lock.template.noise > 1.02 * least else 1
+        least = min(least, lock.template.noise)
         step = pace * equalizer.step(errors, noise)
         taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
         lock.apply(equalized)

@@ -80,6 +80,8 @@ def judge(
                 report.warnings.append(f"the format was given, and the picture does not confirm {name}")
             for estimator, answer in (("cnn", cnn), ("dnn", shipped("dnn").run(histogram, count))):
                 estimates[estimator]["snr_db"] = _unfitted_db(from_db(-answer["snr_db"][name]), symbols)
+        if symbols.overfit > fit.additive_noise:
+            raise Refusal("no_lock", "equalizer", "the equalizer did not settle: record more symbols")
         if 1 - fit.signal_power > _BLURRED:
             check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
     except Refusal as refusal:
