@@ -19,6 +19,7 @@ from analyzer.dsp.tuning import Tuning
 
 _SIGNIFICANT = 4.0
 _NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
+_HARMLESS = 0.04  # of the noise; taps that were fitted under such an image need no second fit
 _SKEW_PRIOR = 0.5  # samples
 
 
@@ -39,6 +40,11 @@ class Step:
         return self.change * is_real[:, None]
 
 
+def image_power(correction: Real, rate: float) -> float:
+    """Roughly that of the stronger input's image, over the signal's."""
+    return float(np.square(correction * [rate, 1, 1]).sum(axis=1).max())
+
+
 def fit_correction(
     samples: Complex, tuning: Tuning, line: Line, known: Training, correction: Real
 ) -> tuple[Real, Training]:
@@ -49,6 +55,8 @@ def fit_correction(
         if not change.any():
             break
         correction = correction + change
+        if image_power(change, tuning.rate) < _HARMLESS * known.lock.template.noise:
+            break
         corrected = tuning.equalizer.over(interpolate(tuning.matched.apply(start, correction), positions))
         known = train(corrected, known.taps, line, known.errors.shape[1])
         if np.abs(change).max() < _NEARLY_LINEAR:

@@ -8,7 +8,7 @@ from analyzer.dsp.acquisition import TRAINING_SYMBOLS, Wanted
 from analyzer.dsp.clock import MIN_SAMPLES_PER_SYMBOL, dispersion_per_ps_nm
 from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
 from analyzer.dsp.eye import EyeSource
-from analyzer.dsp.image import fit_correction, next_step
+from analyzer.dsp.image import fit_correction, image_power, next_step
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.reception import CLEAN_NOISE, CLEARLY_BETTER, FrontEnd, Reception
@@ -153,4 +153,4 @@ def _recover(
     found.front_end = FrontEnd(matched.matrices(best), best[:, 0] * sample_ps, step.scatter[:, 0] * sample_ps)
     change = step.worthwhile()
     found.correction = found.correction + change
-    return bool(np.square(change * [tuning.rate, 1, 1]).sum(axis=1).max() > 0.01 * min(found.noise, 0.1))
+    return image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1)
