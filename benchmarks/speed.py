@@ -7,6 +7,7 @@ import argparse
 import time
 import tracemalloc
 from collections.abc import Callable
+from unittest.mock import patch
 
 import numpy as np
 from optic.dsp.carrierRecovery import cpr
@@ -14,6 +15,9 @@ from optic.dsp.core import firFilter, pnorm, pulseShape, resample
 from optic.dsp.equalization import edc, mimoAdaptEqualizer
 
 import analyzer
+from analyzer.dsp import receiver
+from analyzer.dsp.image import Step
+from analyzer.measure import readings
 from analyzer.modulation import CONSTELLATIONS
 from benchmarks.informed_receiver import informed_snr_db
 from benchmarks.opticomm_link import opticomm_capture, settings
@@ -41,6 +45,17 @@ def opticomm_receiver(shot: Shot) -> np.ndarray:
     return cpr(symbols, settings(alg="bps", M=order, constType="qam", B=32, N=65, Ts=1 / rate_hz))
 
 
+def bare_report(live: analyzer.Analyzer, shot: Shot) -> analyzer.Report:
+    """Tracking with no error figures, impairments or diagnosis, to show what those add."""
+    unmeasured = {
+        "count_errors": lambda report, *_: (report, None),
+        "with_impairments": lambda report, *_: report,
+    }
+    nothing = Step(np.zeros((2, 3)), np.ones((2, 3)), 1.0)
+    with patch.multiple(readings, **unmeasured), patch.object(receiver, "next_step", lambda *_: nothing):
+        return live.analyze(shot.capture)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("format", nargs="?", default="16QAM", choices=OSNR_DB)
@@ -49,17 +64,20 @@ def main() -> None:
     link = Link(format=arguments.format, symbol_count=65536, osnr_db=OSNR_DB[arguments.format])
     shots = [opticomm_capture(link, seed) for seed in range(8)]
     live = analyzer.Analyzer()
+    counters = {id(shot): analyzer.Analyzer(reference=shot.sent) for shot in shots}
     receivers: dict[str, Callable[[Shot], object]] = {
         "OptiCommPy": opticomm_receiver,
         "blind": lambda shot: analyzer.analyze(shot.capture),
         "tracking": lambda shot: live.analyze(shot.capture),
+        "counting": lambda shot: counters[id(shot)].analyze(shot.capture),
+        "bare": lambda shot: bare_report(live, shot),
     }
     times_ms: dict[str, list[float]] = {name: [] for name in receivers}
     for _ in range(1 + arguments.repeats):
-        for name, receiver in receivers.items():
+        for name, run in receivers.items():
             for shot in shots:
                 start = time.perf_counter()
-                receiver(shot)
+                run(shot)
                 times_ms[name].append(1e3 * (time.perf_counter() - start))
     medians_ms = {name: np.median(each[len(shots) :]) for name, each in times_ms.items()}
     for name, median_ms in medians_ms.items():
