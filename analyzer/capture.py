@@ -76,7 +76,8 @@ def _as_polarizations(samples: ArrayLike) -> NDArray[np.complex64]:
         else:
             field = np.empty((len(rows) // 2, rows.shape[1]), np.complex64)
             field.real, field.imag = rows[0::2], rows[1::2]
-    if not np.isfinite(field.view(np.float32)).all():
-        bad = np.flatnonzero(~np.isfinite(field).all(axis=0))
+    # A sum is the quickest test, but may overflow, so it only raises the suspicion.
+    is_suspect = not np.isfinite(np.einsum("ij->", field.view(np.float32)))
+    if is_suspect and (bad := np.flatnonzero(~np.isfinite(field).all(axis=0))).size:
         raise InputError(f"the record holds NaN or infinite values: {bad.size}, the first at sample {bad[0]}")
     return field
