@@ -143,7 +143,7 @@ class SingleShotScope(VisaInstrument, ABC):
         begun, was_armed = time.monotonic(), False
         while (is_armed := self.is_armed(visa)) or (not was_armed and time.monotonic() < begun + arming_s):
             was_armed |= is_armed
-            if self._is_interrupted:
+            if self._is_interrupted and time.monotonic() > begun + _ARMING_S:  # a quick shot may finish
                 raise InstrumentError(f"{self.address}: the wait for a trigger was given up")
             if is_armed and time.monotonic() > deadline:
                 raise InstrumentError(

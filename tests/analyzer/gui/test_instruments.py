@@ -6,9 +6,11 @@ import pytest
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
+from analyzer.errors import InstrumentError
 from analyzer.gui import AnalyzerWidget
 from analyzer.gui.condition import Trust
 from analyzer.gui.messages import Source
+from analyzer.instruments import InstrumentSetup, connect
 from analyzer.monitor.bench_file import BenchFile
 from sim_backend.bench import Bench
 from sim_backend.emulators.faults import Faults
@@ -106,8 +108,10 @@ def test_an_embedded_widget_survives_a_crash_restores_on_closing_and_remembers(
     assert not widget.isWindow()
     assert not host.styleSheet()
 
-    widget.open(bench_of(rack))
+    # Killed first, so that it cannot have touched the scope: a crashed engine restores nothing.
     widget.engine.process.kill()
+    widget.engine.process.wait()
+    widget.open(bench_of(rack))
     user.wait(lambda: "crashed" in user.error)
     with qtbot.waitSignal(widget.reading, timeout=150_000) as caught:
         user.press("run")
@@ -128,3 +132,14 @@ def test_an_embedded_widget_survives_a_crash_restores_on_closing_and_remembers(
     assert not again.docks["eyes"].isHidden()
     assert again.constellations.want().persistence == float("inf")
     assert again.instrument_dialog.addresses["scope"].text() == rack.addresses["scope"]
+
+
+def test_a_scope_is_restored_after_its_wait_for_a_trigger_is_given_up(rack, monkeypatch):
+    before = set_up(rack)
+    scope = connect("scope", InstrumentSetup(rack.addresses["scope"], {}))
+    with monkeypatch.context() as patch:
+        patch.setattr(scope, "is_armed", lambda _: scope.interrupt() or True)
+        with pytest.raises(InstrumentError, match="given up"):
+            scope.acquire()
+    scope.close()
+    assert set_up(rack) == before
