@@ -1,7 +1,7 @@
 """A `Link` built from OptiCommPy's devices: a second opinion that shares no signal code with the simulator.
 
 Where OptiCommPy has no model (DGD, PDL, optical filter, pulse carver's drive, band-limited sampling),
-plain numpy and scipy stand in.
+plain numpy and scipy stand in. It has none for the hazards either, and those are the simulator's own.
 """
 
 import math
@@ -15,6 +15,7 @@ from scipy import fft, signal
 from scipy.stats import unitary_group
 
 from analyzer import Capture
+from sim_backend.hazards import Hazards
 from sim_backend.link import Link
 from sim_backend.simulate import Shot
 
@@ -69,7 +70,8 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
         return added.reshape(field.shape)
 
     points, probabilities = link.alphabet()
-    sent = rng.choice(points, (count, link.polarizations), p=probabilities)
+    hazards = Hazards(link, count, sps, guard, rng)
+    sent = hazards.framed(rng.choice(points, (count, link.polarizations), p=probabilities).T).T
     shape = settings(pulseType="rrc" if link.pulse == "rrc" else "nrz", SpS=sps, rollOff=link.rolloff)
     shape.nFilterTaps = 512 * sps + 1
     drive = firFilter(pulseShape(shape), upsample(sent + noise(sent, link.tx_snr_db, 1, rate_hz), sps))
@@ -98,7 +100,9 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
         field = field @ unitary_group.rvs(2, random_state=rng) * [1, 10 ** (-link.pdl_db / 20)]
         field = field @ unitary_group.rvs(2, random_state=rng)
     field *= np.sqrt(1e-3 / np.mean(np.abs(field) ** 2) / 2)
-    field = field[:, : link.receiver_polarizations]
+    if link.neighbour_spacing_hz is not None:
+        field += np.sqrt(1e-3) * fft.ifft(hazards.neighbours(frequency_hz[:, 0])).T
+    field = hazards.drifted(field.T).T[:, : link.receiver_polarizations]
     field = field + noise(field, link.ase_snr_db, 1e-3 / link.polarizations, grid_hz)
     if link.optical_filter_hz is not None:
         field = filtered(field, 2 ** (-0.5 * (2 * frequency_hz / link.optical_filter_hz) ** 4))
@@ -110,7 +114,9 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
     )
     front.phaseImb = np.radians(link.rx_quadrature_deg)
     diodes = settings(ideal=True, Fs=grid_hz)
-    currents = np.stack([coherentReceiver(each, oscillator, front, diodes) for each in field.T], axis=1)
+    currents = np.stack(
+        [coherentReceiver(each, oscillator, front, diodes) for each in hazards.hopped(field.T)], axis=1
+    )
 
     # Its ADC interpolates linearly, which aliases, so the sampling is done by a chirp z-transform.
     spectrum = fft.fft(low_pass(currents, link.rx_bandwidth_hz), axis=0)
@@ -120,6 +126,7 @@ def opticomm_capture(link: Link, seed: int) -> Shot:
     sample_count, length = int(link.symbol_count * sps / step), len(spectrum)
     samples = signal.czt(fft.fftshift(spectrum, 0), sample_count, np.exp(2j * np.pi * step / length), axis=0)
     samples *= np.exp(-2j * np.pi * (length // 2) * step / length * np.arange(sample_count))[:, None]
+    samples = hazards.with_spurs(samples.T).T
     samples *= np.sqrt(2) / samples.std(axis=0).max()
     if link.adc_bits is not None:
         scope = settings(nBits=link.adc_bits, ENOB=link.adc_bits, AAF=False)

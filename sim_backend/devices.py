@@ -1,10 +1,12 @@
 """Parts that both ends of a link are made of."""
 
 import numpy as np
-from scipy import fft
+from scipy import constants, fft
 
 from analyzer.dsp.arrays import phasor, turns
 from analyzer.dsp.kernel import Complex, Real
+
+WAVELENGTH_M = 1550e-9
 
 
 def white_noise(shape: tuple[int, ...], variance: float, rng: np.random.Generator) -> Complex:
@@ -36,6 +38,25 @@ def optical_filter(frequency_hz: Real, width_hz: float | None) -> Real:
         return np.ones(1, np.float32)
     squared = np.square(2 * frequency_hz / width_hz).astype(np.float32)
     return np.exp2(-0.5 * np.minimum(squared * squared * squared, 100))
+
+
+def dispersion(frequency_hz: Real, cd_ps_nm: float) -> Complex:
+    return turns(0.5 * cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c * frequency_hz**2)
+
+
+def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndarray:
+    """A rotation by ``angle_deg``, or one drawn evenly from the Poincare sphere."""
+    if angle_deg is None:
+        a, b = rng.standard_normal(4).view(complex)
+    else:
+        a, b = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
+    return np.array([[a, -np.conj(b)], [b, np.conj(a)]], np.complex64) / np.float32(np.hypot(abs(a), abs(b)))
+
+
+def mix(matrix: np.ndarray, rows: Complex) -> Complex:
+    """Both polarizations behind a Jones matrix. A lone row is X."""
+    mixed = matrix[:, :1] * rows[0]
+    return mixed if len(rows) == 1 else mixed + matrix[:, 1:] * rows[1]
 
 
 def iq_faults(

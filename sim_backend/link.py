@@ -13,6 +13,7 @@ from analyzer.prbs import PRBS_TAPS
 
 PULSES = ("rrc", "nrz", "rz")
 
+_CHOICES = {"pulse": PULSES, "data": ("random", *PRBS_TAPS), "header_format": ("QPSK", "BPSK")}
 _LIMITS = {
     "symbol_rate_hz": (1e6, 1e12),
     "symbol_count": (256, 1 << 22),
@@ -33,6 +34,17 @@ _LIMITS = {
     "full_scale_rms": (0.5, 100),
     "polarizations": (1, 2),
     "receiver_polarizations": (1, 2),
+    "pilot_period": (2, 1 << 20),
+    "header_symbols": (0, 1 << 20),
+    "frame_symbols": (2, 1 << 20),
+    "training_power_db": (-30, 20),
+    "neighbour_spacing_hz": (1e5, 1e13),
+    "neighbour_power_db": (-60, 30),
+    "drift_rad_s": (-1e10, 1e10),
+    "hop_hz": (-1e11, 1e11),
+    "hop_at": (0, 1),
+    "spur_dbc": (-120, 20),
+    "adc_interleave": (2, 1024),
 }
 
 
@@ -80,10 +92,25 @@ class Link:
     clock_ppm: float = 10.0
     adc_bits: int | None = 8
     full_scale_rms: float = 4.5
+    # Hazards, all off
+    pilot_period: int | None = None
+    header_symbols: int = 0
+    frame_symbols: int = 8192
+    header_format: str = "QPSK"
+    training_power_db: float | None = None  # of pilots and headers; None puts them on the outermost ring
+    neighbour_spacing_hz: float | None = None
+    neighbour_power_db: float = 0.0
+    drift_rad_s: float = 0.0
+    hop_hz: float = 0.0
+    hop_rad: float = 0.0
+    hop_at: float = 0.5
+    spur_dbc: float | None = None
+    adc_interleave: int = 8
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "format", format_name(self.format))
-        for name, choices in (("pulse", PULSES), ("data", ("random", *PRBS_TAPS))):
+        object.__setattr__(self, "header_format", self.header_format.upper())
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in choices:
                 raise InputError(f"unknown {name} {getattr(self, name)!r}: choose from {', '.join(choices)}")
         for name, value in vars(self).items():
@@ -94,6 +121,13 @@ class Link:
             raise InputError("the sample rate must be 1 to 64 times the symbol rate")
         if abs(self.frequency_offset_hz) > self.sample_rate_hz / 2:
             raise InputError("the frequency offset must be under half the sample rate")
+        if self.header_symbols >= self.frame_symbols:
+            raise InputError("the header must be shorter than its frame")
+
+    @property
+    def occupied_hz(self) -> float:
+        """The full width of an RRC spectrum; for NRZ and RZ, that of NRZ's main lobe."""
+        return self.symbol_rate_hz * (1 + self.rolloff if self.pulse == "rrc" else 2)
 
     @property
     def ase_snr_db(self) -> float | None:

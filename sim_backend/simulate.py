@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import constants, fft
+from scipy import fft
 
 from analyzer.capture import Capture
 from analyzer.dsp.arrays import mean_power, power, tone, turns
@@ -13,11 +13,21 @@ from analyzer.dsp.kernel import Complex, Real
 from analyzer.errors import InputError
 from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
 from analyzer.units import from_db
-from sim_backend.devices import iq_faults, laser, low_pass, optical_filter, white_noise
+from sim_backend.devices import WAVELENGTH_M as WAVELENGTH_M
+from sim_backend.devices import (
+    dispersion,
+    iq_faults,
+    jones_rotation,
+    laser,
+    low_pass,
+    mix,
+    optical_filter,
+    white_noise,
+)
+from sim_backend.hazards import Hazards
 from sim_backend.link import Link
 from sim_backend.transmitter import draw_symbols, drive_spectrum, modulate
 
-WAVELENGTH_M = 1550e-9
 RMS_V = 0.05
 MAX_GRID_POINTS = 1 << 26
 _GUARD_SYMBOLS = 32
@@ -47,22 +57,24 @@ def simulate(link: Link, seed: int | np.random.Generator = 0, points: Complex | 
     grid_hz = oversampling * link.symbol_rate_hz
     frequency_hz = fft.fftfreq(count * oversampling, 1 / grid_hz)
 
+    hazards = Hazards(link, count, oversampling, _GUARD_SYMBOLS, rng)
     if points is None:
         sent = draw_symbols(link, count, rng)
     else:
         sent = rng.choice(points.astype(np.complex64), (link.polarizations, count))
+    sent = hazards.framed(sent)
     field = modulate(link, sent, frequency_hz, rng)
     field *= laser(len(frequency_hz), link.linewidth_hz / grid_hz, rng)
-    field = _fibre(link, field, frequency_hz, grid_hz, rng)[: link.receiver_polarizations]
+    field = _fibre(link, field, frequency_hz, grid_hz, hazards, rng)[: link.receiver_polarizations]
     field *= laser(len(frequency_hz), link.lo_linewidth_hz / grid_hz, rng)
     field *= tone(link.frequency_offset_hz / grid_hz, len(frequency_hz))
-    photocurrents = _receive(link, field, frequency_hz, grid_hz, rng)
+    photocurrents = _receive(link, hazards.hopped(field), frequency_hz, grid_hz, rng)
 
     step = grid_hz / (link.sample_rate_hz * (1 + link.clock_ppm * 1e-6))
     sample_count = int(link.symbol_count * oversampling / step)
     start = (_GUARD_SYMBOLS + rng.random()) * oversampling
-    samples = digitize(link, interpolate(photocurrents, start + step * np.arange(sample_count)).T)
-    capture = Capture(samples, link.sample_rate_hz, source="sim")
+    samples = interpolate(photocurrents, start + step * np.arange(sample_count)).T
+    capture = Capture(digitize(link, hazards.with_spurs(samples)), link.sample_rate_hz, source="sim")
     return Shot(capture, sent[:, _GUARD_SYMBOLS:][:, : link.symbol_count], link)
 
 
@@ -75,22 +87,9 @@ def optical_psd(link: Link, frequency_hz: Real) -> tuple[Real, Real]:
     return signal, np.full_like(signal, ase)
 
 
-def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndarray:
-    """A rotation by ``angle_deg``, or one drawn evenly from the Poincare sphere."""
-    if angle_deg is None:
-        a, b = rng.standard_normal(4).view(complex)
-    else:
-        a, b = np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))
-    return np.array([[a, -np.conj(b)], [b, np.conj(a)]], np.complex64) / np.float32(np.hypot(abs(a), abs(b)))
-
-
 def _fibre(
-    link: Link, field: Complex, frequency_hz: Real, grid_hz: float, rng: np.random.Generator
+    link: Link, field: Complex, frequency_hz: Real, grid_hz: float, hazards: Hazards, rng: np.random.Generator
 ) -> Complex:
-    def mix(matrix: np.ndarray, rows: Complex) -> Complex:
-        mixed = matrix[:, :1] * rows[0]
-        return mixed if len(rows) == 1 else mixed + matrix[:, 1:] * rows[1]
-
     axes = jones_rotation(None, rng)
     spectrum = mix(axes, fft.fft(field))
     delay = turns(frequency_hz * link.dgd_ps * 0.5e-12)
@@ -99,13 +98,15 @@ def _fibre(
     loss_axes = jones_rotation(None, rng)
     loss = loss_axes.conj().T * np.array([1, 10 ** (-link.pdl_db / 20)], np.float32) @ loss_axes
     spectrum = mix(jones_rotation(link.rotation_deg, rng) @ loss @ axes.conj().T, spectrum)
-    spectrum *= turns(0.5 * link.cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c * frequency_hz**2)
+    spectrum *= dispersion(frequency_hz, link.cd_ps_nm)
     spectrum *= np.float32(np.sqrt(len(frequency_hz) / mean_power(spectrum).sum()))
     if link.osnr_db is not None:
         ase_per_polarization = grid_hz / (2 * REFERENCE_BANDWIDTH_HZ * from_db(link.osnr_db))
         spectrum += white_noise(spectrum.shape, ase_per_polarization * len(frequency_hz), rng)
+    if link.neighbour_spacing_hz is not None:
+        spectrum += hazards.neighbours(frequency_hz)
     spectrum *= optical_filter(frequency_hz, link.optical_filter_hz)
-    return fft.ifft(spectrum, overwrite_x=True)
+    return hazards.drifted(fft.ifft(spectrum, overwrite_x=True))
 
 
 def _receive(
