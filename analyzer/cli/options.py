@@ -87,6 +87,7 @@ def with_analysis_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def wrapper(**arguments: Any) -> None:
+        from analyzer.cli.head_start import head_start
         from analyzer.settings import Settings
 
         values = {name: arguments.pop(name) for name in _ANALYSIS_OPTIONS}
@@ -97,7 +98,8 @@ def with_analysis_options(command: Callable[..., None]) -> Callable[..., None]:
                 raise InputError("--bit-mapping needs --reference")
         if "reference" in options:
             _check_reference(options["reference"], options.get("bit_mapping"))
-        command(**arguments, options=options)
+        with head_start():
+            command(**arguments, options=options)
 
     keyword = inspect.Parameter.KEYWORD_ONLY
     own = inspect.signature(command, eval_str=True).parameters

@@ -6,22 +6,20 @@ Threads would not do: compiling, importing and parsing hold Python's lock for lo
 import pickle
 import queue
 import subprocess
-import sys
 import threading
 import time
 from collections import deque
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
+from analyzer.cli.head_start import python_command
 from analyzer.gui.messages import Closed
 
 CLOSING_WAIT_S = 1.25
 _TURN_S = 0.01
-_START = "import sys; sys.path.append(sys.argv[1]); from analyzer.gui.engine.process import main; main()"
 
 
 class EngineLink(QObject):
@@ -41,10 +39,8 @@ class EngineLink(QObject):
         """Start the engine unless it runs, and say whether this one is new."""
         if self.process is not None and self.process.poll() is None:
             return False
-        # -P keeps a lab's own `drivers` folder from shadowing ours.
-        command = [sys.executable, "-P", "-c", _START, str(Path(__file__).resolve().parents[2])]
         self.process = subprocess.Popen(
-            command,
+            python_command("analyzer.gui.engine.process", "main"),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # Ctrl-C is for the window, which then closes the engine in good order

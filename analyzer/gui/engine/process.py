@@ -9,6 +9,7 @@ import threading
 from contextlib import suppress
 from typing import IO, Any
 
+from analyzer.cli.head_start import head_start
 from analyzer.gui.messages import Compiling, Notice, Send, words
 
 
@@ -43,16 +44,17 @@ def main() -> None:
 
     service = Service(send)
     is_loaded.set()
-    while (command := inbox.get()) is not None:
-        method, arguments = command
+    with head_start():
+        while (command := inbox.get()) is not None:
+            method, arguments = command
+            try:
+                getattr(service, method)(*arguments)
+            except Exception as error:
+                send(Notice(words(error), is_error=True))
         try:
-            getattr(service, method)(*arguments)
-        except Exception as error:
-            send(Notice(words(error), is_error=True))
-    try:
-        service.close()
-    finally:
-        os._exit(0)  # without waiting for a compilation or a long analysis
+            service.close()
+        finally:
+            os._exit(0)  # without waiting for a compilation or a long analysis
 
 
 def _take_streams() -> tuple[IO[bytes], IO[bytes]]:
