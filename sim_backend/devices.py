@@ -1,47 +1,69 @@
 """Parts that both ends of a link are made of."""
 
-import numpy as np
-from scipy import constants, fft
+import math
 
-from analyzer.dsp.arrays import phasor, turns
-from analyzer.dsp.kernel import Complex, Real
+import numpy as np
+from scipy import constants
+
+from analyzer.dsp.kernel import Complex, Real, kernel
+from sim_backend.fourier import band, turn
+from sim_backend.noise import add_normal
+from sim_backend.noise import white_noise as white_noise
 
 WAVELENGTH_M = 1550e-9
 
 
-def white_noise(shape: tuple[int, ...], variance: float, rng: np.random.Generator) -> Complex:
-    noise = rng.standard_normal((*shape[:-1], 2 * shape[-1]), dtype=np.float32)
-    noise *= np.float32(np.sqrt(variance / 2))
-    return noise.view(np.complex64)
+def apply_laser(
+    field: Complex, linewidth_per_sample: float, shift_per_sample: float, rng: np.random.Generator
+) -> None:
+    """Multiply in place by a Lorentzian line, whose phase walks at random."""
+    steps_rad = np.zeros(field.shape[1], np.float32)
+    add_normal(steps_rad, math.sqrt(2 * np.pi * linewidth_per_sample), rng)
+    _walk(field, steps_rad, rng.random(), shift_per_sample)
 
 
-def laser(count: int, linewidth_per_sample: float, rng: np.random.Generator) -> Complex:
-    """A Lorentzian line: the phase walks at random."""
-    steps = rng.standard_normal(count, dtype=np.float32) * np.float32(
-        np.sqrt(2 * np.pi * linewidth_per_sample)
-    )
-    return phasor(np.cumsum(steps) + np.float32(rng.uniform(0, 2 * np.pi)))
+@kernel
+def _walk(field: Complex, phase_rad: Real, start_cycles: float, shift_per_sample: float) -> None:
+    total_rad = np.float32(0)
+    for k in range(len(phase_rad)):
+        total_rad += phase_rad[k]
+        phase_rad[k] = total_rad
+    for row in range(len(field)):
+        values = field[row]
+        for k in range(len(values)):
+            values[k] *= turn(phase_rad[k] / (2 * np.pi) + start_cycles + shift_per_sample * k)
 
 
 def low_pass(frequency_hz: Real, bandwidth_hz: float | None) -> Complex:
     """A fourth-order Bessel filter, 3 dB down at ``bandwidth_hz``, less its delay."""
-    if bandwidth_hz is None:
-        return np.ones(1, np.complex64)
-    w = (2.1139 * frequency_hz / bandwidth_hz).astype(np.float32)
-    s = 1j * w
-    return 105 * phasor(w) / ((((s + 10) * s + 45) * s + 105) * s + 105)
+    return np.ones(1, np.complex64) if bandwidth_hz is None else _bessel(frequency_hz, 2.1139 / bandwidth_hz)
+
+
+@kernel
+def _bessel(frequency_hz: Real, per_hz: float) -> Complex:
+    response = np.empty(len(frequency_hz), np.complex64)
+    for k in range(len(response)):
+        w = per_hz * frequency_hz[k]
+        real, imag = (w * w - 45) * w * w + 105, (105 - 10 * w * w) * w
+        scale = 105 / (real * real + imag * imag)
+        response[k] = turn(w / (2 * np.pi)) * np.complex64(complex(scale * real, -scale * imag))
+    return response
 
 
 def optical_filter(frequency_hz: Real, width_hz: float | None) -> Real:
     """Amplitude of a third-order super-Gaussian whose full width at half power is ``width_hz``."""
     if width_hz is None:
         return np.ones(1, np.float32)
-    squared = np.square(2 * frequency_hz / width_hz).astype(np.float32)
-    return np.exp2(-0.5 * np.minimum(squared * squared * squared, 100))
+    exponent = _sixth_power(frequency_hz, 2 / width_hz)
+    return np.exp(exponent, out=exponent)
 
 
-def dispersion(frequency_hz: Real, cd_ps_nm: float) -> Complex:
-    return turns(0.5 * cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c * frequency_hz**2)
+@kernel
+def _sixth_power(frequency_hz: Real, per_hz: float) -> Real:
+    exponent = np.empty(len(frequency_hz), np.float32)
+    for k in range(len(exponent)):
+        exponent[k] = -0.5 * math.log(2) * min((per_hz * frequency_hz[k]) ** 6, 100)
+    return exponent
 
 
 def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndarray:
@@ -53,19 +75,57 @@ def jones_rotation(angle_deg: float | None, rng: np.random.Generator) -> np.ndar
     return np.array([[a, -np.conj(b)], [b, np.conj(a)]], np.complex64) / np.float32(np.hypot(abs(a), abs(b)))
 
 
-def mix(matrix: np.ndarray, rows: Complex) -> Complex:
-    """Both polarizations behind a Jones matrix. A lone row is X."""
-    mixed = matrix[:, :1] * rows[0]
-    return mixed if len(rows) == 1 else mixed + matrix[:, 1:] * rows[1]
-
-
-def iq_faults(
-    spectrum: Complex, frequency_hz: Real, skew_ps: float, gain_db: float, angle_deg: float
+def retarded(
+    rows: Complex, axis: Real, before: np.ndarray, after: np.ndarray, split: float = 0.0, chirp: float = 0.0
 ) -> Complex:
-    """The waveform of ``spectrum``, with Q later, stronger and turned further from I than it should be."""
-    if not (skew_ps or gain_db or angle_deg):
-        return fft.ifft(spectrum)
-    mirror = np.roll(spectrum[:, ::-1], 1, axis=1).conj()
-    turn = np.complex64(np.exp(-1j * np.radians(angle_deg)))
-    late = np.float32(10 ** (gain_db / 20)) * turns(-frequency_hz * skew_ps * 1e-12)
-    return fft.ifft((spectrum * (1 + late * turn) + mirror * (1 - late * turn.conj())) / 2, overwrite_x=True)
+    """Both polarizations behind a retarder between two Jones matrices. A lone row is X; two are overwritten.
+
+    Along ``axis``, which is frequency or time, the retarder's own two polarizations part by ``split * axis``
+    cycles, and both turn by ``chirp * axis**2``.
+    """
+    both = np.ascontiguousarray(rows) if len(rows) == 2 else np.concatenate([rows, np.zeros_like(rows)])
+    first, second = (tuple(matrix.astype(both.dtype).flat) for matrix in (before, after))
+    _retard(both[0], both[1], axis, first, second, split, chirp)
+    return both
+
+
+@kernel
+def _retard(
+    x: Complex, y: Complex, axis: Real, before: tuple, after: tuple, split: float, chirp: float
+) -> None:
+    for k in range(len(axis)):
+        fast = (before[0] * x[k] + before[1] * y[k]) * turn((chirp * axis[k] + split / 2) * axis[k])
+        slow = (before[2] * x[k] + before[3] * y[k]) * turn((chirp * axis[k] - split / 2) * axis[k])
+        x[k], y[k] = after[0] * fast + after[1] * slow, after[2] * fast + after[3] * slow
+
+
+def dispersion_s2(cd_ps_nm: float) -> float:
+    """Dispersion's phase in cycles, over the frequency squared."""
+    return 0.5 * cd_ps_nm * 1e-3 * WAVELENGTH_M**2 / constants.c
+
+
+def apply_iq_faults(
+    spectrum: Complex,
+    frequency_hz: Real,
+    edge_hz: float,
+    skew_ps: float,
+    gain_db: float = 0,
+    angle_deg: float = 0,
+) -> None:
+    """Make Q later, stronger and turned further from I than it should be, in a spectrum that ends at ``edge_hz``."""
+    if skew_ps or gain_db or angle_deg:
+        leak = np.complex64(10 ** (gain_db / 20) * np.exp(-1j * np.radians(angle_deg)))
+        lower = band(frequency_hz, edge_hz)[1]
+        for row in spectrum:
+            mirror = np.concatenate([row[:1], row[lower][::-1]])
+            _mix_mirror(row[: len(mirror)], mirror, -skew_ps * 1e-12 * frequency_hz[1], leak)
+            row[lower] = mirror[:0:-1]
+
+
+@kernel
+def _mix_mirror(bins: Complex, mirror: Complex, cycles_per_bin: float, leak: np.complex64) -> None:
+    half = np.complex64(0.5)
+    for k in range(len(bins)):
+        upper, lower = bins[k], np.conj(mirror[k])
+        i, q = upper + lower, turn(cycles_per_bin * k) * (leak * upper - np.conj(leak) * lower)
+        bins[k], mirror[k] = half * (i + q), np.conj(half * (i - q))

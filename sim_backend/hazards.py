@@ -6,7 +6,7 @@ from scipy import fft
 from analyzer.dsp.arrays import mean_power, turns
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.units import from_db
-from sim_backend.devices import dispersion, jones_rotation, mix
+from sim_backend.devices import dispersion_s2, jones_rotation, retarded
 from sim_backend.framing import framed
 from sim_backend.link import Link
 from sim_backend.transmitter import draw_symbols, drive_spectrum
@@ -38,12 +38,19 @@ class Hazards:
             # One symbol more or fewer in the record gives each neighbour a clock of its own.
             symbols = draw_symbols(link.changed(data="random"), self._count + side, rng)
             channel = fft.fft(symbols).take(own, axis=1, mode="wrap") * drive_spectrum(link, own * bin_hz)
-            channel *= dispersion(own * bin_hz, link.cd_ps_nm) * turns(own * rng.random() / self._count)
+            channel *= turns(own * rng.random() / self._count)
             channel *= size * np.sqrt(from_db(link.neighbour_power_db) / len(own) / mean_power(channel).sum())
+            channel = retarded(
+                channel,
+                own * bin_hz,
+                np.eye(2),
+                jones_rotation(None, rng),
+                chirp=dispersion_s2(link.cd_ps_nm),
+            )
             bins = own + side * round(link.neighbour_spacing_hz / bin_hz)
             # What the scope would not pass is left out, since it could wrap around the grid.
             is_seen = np.abs(bins * bin_hz + link.frequency_offset_hz) < link.sample_rate_hz / 2
-            spectrum[:, bins[is_seen] % size] += mix(jones_rotation(None, rng), channel[:, is_seen])
+            spectrum[:, bins[is_seen] % size] += channel[:, is_seen]
         return spectrum
 
     def drifted(self, field: Complex) -> Complex:
@@ -51,11 +58,7 @@ class Hazards:
         if not self._link.drift_rad_s:
             return field
         axes = jones_rotation(None, self._drift_rng)
-        field = mix(axes, field)
-        half_angle = turns(self._link.drift_rad_s / (4 * np.pi) * self._time_s())
-        field[0] *= half_angle
-        field[1] *= half_angle.conj()
-        return mix(axes.conj().T, field)
+        return retarded(field, self._time_s(), axes, axes.conj().T, self._link.drift_rad_s / (2 * np.pi))
 
     def hopped(self, beat: Complex) -> Complex:
         """The signal's beat with a local laser that hops."""

@@ -8,7 +8,9 @@ from scipy import signal
 from typer.testing import CliRunner
 
 from app import cli
+from sim_backend.fourier import transform
 from sim_backend.link import IDEAL, Link
+from sim_backend.noise import white_noise
 from sim_backend.simulate import simulate
 from sim_backend.variety import WITHOUT, hazards_of, with_hazards
 
@@ -136,6 +138,27 @@ def test_a_header_repeats_in_every_frame_and_is_in_the_waveform():
 def test_hazards_are_off_by_default_and_each_is_drawn():
     assert hazards_of(Link()) == []
     assert hazards_of(with_hazards(np.random.default_rng(0), Link(), share=1)) == list(WITHOUT)
+
+
+@pytest.mark.parametrize("bits", [np.random.PCG64, np.random.MT19937])
+def test_the_noise_is_numpys_and_leaves_the_generator_as_numpy_would(bits):
+    ours, numpys = (np.random.Generator(bits(3)) for _ in range(2))
+    for count in (1, 2, 7, 1_000_001):
+        expected = numpys.standard_normal(2 * count, np.float32)
+        assert np.abs(white_noise((count,), 2.0, ours).view(np.float32) - expected).max() < 1e-6
+        assert ours.random(dtype=np.float32) == numpys.random(dtype=np.float32)
+
+
+@pytest.mark.parametrize("count", [1009, 1024, 7 * 1215])
+def test_the_transform_is_the_fft(count):
+    rows = white_noise((2, count), 1.0, np.random.default_rng(0))
+    assert np.abs(transform(rows.copy()) - np.fft.fft(rows)).max() < 3e-6 * np.sqrt(count)
+    assert np.abs(transform(transform(rows.copy()), is_inverse=True) - rows).max() < 5e-6
+
+
+def test_a_seed_gives_the_capture_that_the_first_release_gave():
+    codes = simulate(Link(symbol_count=1024), 1).capture.samples[:, -3:] * 128 / (4.5 * 0.05)
+    assert np.abs(codes - [[31 - 41j, 31 - 50j, 28 - 31j], [-21 - 13j, -31 + 12j, -29 + 28j]]).max() < 1.5
 
 
 def test_a_seed_gives_one_capture():
