@@ -5,6 +5,7 @@ from functools import cache
 from os import PathLike
 from typing import Any
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from analyzer.analysis import Analysis
@@ -60,13 +61,14 @@ class Analyzer:
             raise InputError("a bit mapping needs a reference")
         self.reference = None if reference is None else load_reference(reference, bit_mapping)
         self.settings = Settings.from_options(**options)
-        self.points = self.settings.points  # read now, so that a bad file is refused before any capture
+        _ = self.settings.points  # read now, so that a bad file is refused before any capture
         self.profile = None if profile is None else ReceiverProfile.load(profile)
         self.model = None if model is None else load_model(model)
         self.calibration = (
             Calibration.load(calibration) if isinstance(calibration, str | PathLike) else calibration
         )
         self._last: Reception | None = None
+        _keep_freed_memory()
 
     def analyze(self, capture: Capture) -> Report:
         return self.inspect(capture).report
@@ -116,7 +118,7 @@ class Analyzer:
             found.warnings[:0] = warnings
         if found.refusal is None:
             self._last = Reception(
-                band=found.band, symbol_rate_hz=found.symbol_rate_hz, correction=found.correction
+                band=found.band, symbol_rate_hz=found.symbol_rate_hz, spread_symbols=found.spread_symbols, correction=found.correction
             )
         return found
 
@@ -129,3 +131,12 @@ def analyze(capture: Capture, **options: Any) -> Report:
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Once it has freed a block this large, glibc stops handing smaller ones back to the system.
+
+    Otherwise a fifth of each analysis goes on page faults.
+    """
+    np.empty(31 << 20, np.uint8)

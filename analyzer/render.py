@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
-from analyzer.dsp.arrays import power
 from analyzer.dsp.density import density
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex, Real, kernel
 
 PICTURE_SIZE = 720
 GREY_SIZE = 64
@@ -36,10 +35,16 @@ def intensity(symbols: Complex, size: int = GREY_SIZE, extent: float = EXTENT) -
 
 def amplitude_histogram(symbols: Complex) -> Real:
     """The density of amplitudes from 0 to `EXTENT`, with a mean of one."""
-    position = np.sqrt(power(symbols.ravel()))
-    position *= HISTOGRAM_BINS / EXTENT
-    counts = np.bincount(position.astype(np.intp), minlength=HISTOGRAM_BINS)[:HISTOGRAM_BINS]
-    return (counts * (HISTOGRAM_BINS / symbols.size)).astype(np.float32)
+    counts = np.zeros(HISTOGRAM_BINS + 1, np.int32)
+    _count_amplitudes(np.ascontiguousarray(symbols, np.complex64).ravel(), counts)
+    return (counts[:-1] * (HISTOGRAM_BINS / symbols.size)).astype(np.float32)
+
+
+@kernel
+def _count_amplitudes(symbols: Complex, counts: np.ndarray) -> None:
+    for symbol in symbols:
+        position = np.sqrt(symbol.real**2 + symbol.imag**2) * np.float32(HISTOGRAM_BINS / EXTENT)
+        counts[np.uint32(min(position, np.float32(HISTOGRAM_BINS)))] += 1
 
 
 @cache

@@ -7,7 +7,6 @@ from analyzer.dsp.carrier import Line, find_line, symmetry_of
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
-from analyzer.dsp.lock import SHARP_NOISE
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
 from analyzer.settings import Settings
@@ -54,7 +53,7 @@ def acquire(equalizer: Equalizer, wanted: Wanted) -> Acquisition:
     """
     short, merit = equalizer.shortened(), attrgetter("merit")
     best = _attempt(equalizer, short, wanted, 4096, 0.0)
-    if best.training is None or best.training.lock.template.noise > SHARP_NOISE:
+    if best.training is None or not best.training.lock.is_sharp:
         best = max(_attempt(equalizer, equalizer, wanted, 4096, 0.0), best, key=merit)
     # Shaped signals are nearly Gaussian, and take many more symbols.
     for blind, turn_rad in ((short, 0.0), (equalizer, 0.6)):

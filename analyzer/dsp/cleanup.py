@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from analyzer.dsp.arrays import mean_power, power
+from analyzer.dsp.arrays import add_scaled, mean_power, power
 from analyzer.dsp.equalizer import correlate_stream
-from analyzer.dsp.kernel import Complex, kernel
+from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import MIRROR_REACH, Lock
 
 _REACH = 24
@@ -41,21 +41,15 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
         for output, tap, source in np.argwhere(found):
             weight, is_mirrored = taps[output, tap, source], source >= polarizations
             neighbours = before[source % polarizations, tap:]
-            _add(lock.corrected[output, _REACH:-_REACH], neighbours, weight, is_mirrored)
+            add_scaled(lock.corrected[output, _REACH:-_REACH], neighbours, weight, is_mirrored)
             if not is_mirrored:
-                _add(lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False)
+                add_scaled(lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False)
         taps *= found
         mirror -= taps[rows, _REACH - MIRROR_REACH : _REACH + MIRROR_REACH + 1, polarizations + rows]
         if power(taps).sum() < 0.05 * polarizations * min(noise, 0.05):
             break
         lock.relearn()
     return mirror
-
-
-@kernel
-def _add(target: Complex, values: Complex, weight: complex, is_mirrored: bool) -> None:
-    for k in range(len(target)):
-        target[k] += weight * (values[k].conjugate() if is_mirrored else values[k])
 
 
 def outside_gaps(symbols: Complex) -> np.ndarray | None:

@@ -81,13 +81,22 @@ def find_clock(samples: Complex, band: Band, max_dispersion: float) -> Clock | N
 def clock_near(samples: Complex, band: Band, max_dispersion: float, rate: float) -> Clock | None:
     """Search about a known rate."""
     best = Clock(rate, 0.0, 0.0)
+    low, high = rate * (1 - _RATE_TOLERANCE), rate * (1 + _RATE_TOLERANCE)
     for symbol_count, edge in _NEAR_LADDER:
-        low, high = rate * (1 - _RATE_TOLERANCE), rate * (1 + _RATE_TOLERANCE)
         clock = _search(samples, band, max_dispersion, symbol_count, low, high, edge)
         best = max(best, clock, key=lambda each: each.margin)
         if best.margin > _SURE_MARGIN:
             break
     return best if best.margin > 1 else None
+
+
+def clock_again(samples: Complex, band: Band, max_dispersion: float, last: Clock) -> Clock | None:
+    """A short search confirms a clock that has not changed. It would misread a dispersion beyond its reach."""
+    low, high = last.rate * (1 - _RATE_TOLERANCE), last.rate * (1 + _RATE_TOLERANCE)
+    clock = _search(samples, band, abs(last.dispersion) + 40 / last.rate**2, 1024, low, high, 1 / 4)
+    if clock.margin > _SURE_MARGIN and abs(clock.dispersion - last.dispersion) * last.rate**2 < 3:
+        return clock
+    return clock_near(samples, band, max_dispersion, last.rate)
 
 
 def fundamental(samples: Complex, band: Band, max_dispersion: float, clock: Clock) -> Clock:

@@ -9,55 +9,69 @@ from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours, outside_gaps
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
-from analyzer.dsp.lock import SHARP_NOISE, Lock
-from analyzer.dsp.symbols import PHASE_STEP, Symbols
+from analyzer.dsp.lock import Lock
+from analyzer.dsp.symbols import Symbols
 
 _SETTLED = 0.006  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
-_NOTCH_SHOWS = 500
+_COMPARED_SYMBOLS = 4096
+_AS_TIGHT, _ASTRAY = 1.07, 1.35  # of `Lock.blurring`
+_DRIFT_FREEDOM, _DRIFT_SHOWS = 3, 15.0
+_NOTCH_SHOWS = 250
 _SYMBOLS_FOR_NOISE = 2e6  # gives the receiver's quadrature to 0.06 degrees
 
 
 @dataclass(frozen=True)
 class Training:
-    """Taps, the lock on the symbols that they were fitted to, and the errors before the last step."""
+    """Taps and their drift, the lock on the symbols that they were fitted to, and the errors before the last step."""
 
     taps: Complex
+    drift: Complex
     lock: Lock
     errors: Complex
     misadjustment: float
+
+    @property
+    def count(self) -> int:
+        return self.errors.shape[1]
 
 
 def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Training:
     """Fit taps and carrier in turn on the first ``count`` symbols."""
     taps, equalized = normalized(taps, equalizer.run(taps, count))
     lock = Lock(equalized, line)
-    if lock.template.noise > SHARP_NOISE:
+    if not lock.is_sharp:
         lock.refine()
         lock.apply(equalized)
-    return _fit(equalizer, taps, lock, is_fresh=lock.template.noise <= SHARP_NOISE)
+    return _fit(equalizer, taps, np.zeros_like(taps), lock, is_first=True)
 
 
 def demodulate(
-    equalizer: Equalizer, known: Training, line: Line, zero_frequency: float | None
-) -> tuple[Training, Symbols, Complex]:
+    equalizer: Equalizer, known: Training, line: Line, zero_frequency: float | None, may_give_up: bool
+) -> tuple[Training, Symbols, Complex] | None:
     """All of the equalizer's symbols, with the taps fitted again unless the known ones do as well.
 
     ``zero_frequency`` is where the scope's 0 Hz lies in the equalizer's output, in cycles a symbol. Also returns
-    the equalizer's errors, over as many symbols as measuring the receiver's faults takes.
+    the equalizer's errors, over as many symbols as measuring the receiver's faults takes. Where it ``may_give_up``,
+    it does so if the known taps fail further on.
     """
     count = equalizer.symbol_count
-    equalized = equalizer.run(known.taps, count)
+    equalized = equalizer.run_drifting(known.taps, known.drift, count)
     lock = Lock(equalized, line, known.lock)
-    for _ in range(1 if known.lock.is_easy and not lock.has_skew else 3):
+    for _ in range(3):
         lock.refine()
         lock.apply(equalized)
-    fitted_share = known.errors.shape[1] / count
-    if not (fitted_share < 0.5 and not lock.has_skew and _still_fits(known, lock)):
-        known, fitted_share = _fit(equalizer, known.taps, lock), 1.0
+        if lock.is_settled and not lock.has_skew:
+            break
+    fitted_share, blurring = known.count / count, lock.blurring(min(count, _COMPARED_SYMBOLS))
+    if may_give_up and blurring > _ASTRAY:
+        return None
+    is_exact = known.misadjustment < _GOOD_ENOUGH * lock.template.noise and not known.drift.any()
+    if not (fitted_share < 0.5 and lock.is_sharp and is_exact and not lock.has_skew and blurring < _AS_TIGHT):
+        known, fitted_share = _fit(equalizer, known.taps, known.drift, lock), 1.0
     if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
-    errors = lock.equalizer_errors(max(int(_SYMBOLS_FOR_NOISE * lock.template.noise), 8192))
+    errors = lock.equalizer_errors(int(np.clip(_SYMBOLS_FOR_NOISE * lock.template.noise, 8192, 40960)))
     return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True), errors
 
 
@@ -71,42 +85,37 @@ def settle(symbols: Complex, line: Line) -> tuple[Symbols, float]:
     return _finish(lock, line, 0.0, echoes=False), lock.template.noise
 
 
-def _fit(equalizer: Equalizer, taps: Complex, lock: Lock, is_fresh: bool = False) -> Training:
-    """``is_fresh`` says that the lock's template was learned from its symbols as they are."""
+def _fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_first: bool = False) -> Training:
+    """The first fit is short, so a drift is looked for only if it is slow to settle."""
     count = lock.corrected.shape[1]
     pace, least = 1.0, np.inf
     for number in range(16):
         before = lock.template.noise
-        if number or not is_fresh:
+        if number or not (is_first and lock.is_sharp):
             lock.relearn()
-        errors = lock.refine()
+        lock.refine()
+        errors = lock.refined_errors()
         # The pull's power overstates the noise where clusters overlap.
         noise = min(lock.template.noise, 0.15)
         # Where the sampled covariance is off, full steps overshoot a little further each time.
         pace *= 0.5 if lock.template.noise > 1.02 * least else 1
         least = min(least, lock.template.noise)
-        step = pace * equalizer.step(errors, noise)
-        taps, equalized = normalized(taps + step, equalizer.run(taps + step, count))
+        step, scatter = pace * equalizer.step(errors, noise), lock.template.noise / count
+        moved = equalizer.power_of(step)
+        if number >= 2 * is_first:
+            turn = pace * equalizer.drift_step(taps, errors)
+            if drift.any() or equalizer.power_of(turn) / 3 > _DRIFT_SHOWS * scatter:
+                drift, moved = drift + turn, moved + equalizer.power_of(turn) / 3
+        taps = taps + step
+        (taps, drift), equalized = normalized(np.stack([taps, drift]), equalizer.run_drifting(taps, drift, count))
         lock.apply(equalized)
-        misadjustment = equalizer.freedom(noise) * lock.template.noise / count
+        misadjustment = (equalizer.freedom(noise) + _DRIFT_FREEDOM * drift.any()) * scatter
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
-        is_sharpening = not lock.is_easy and lock.template.noise < 0.95 * before
-        chance = misadjustment * (2 if count < 8192 and noise < SHARP_NOISE else 0.1)
-        if equalizer.power_of(step) < max(_SETTLED * noise, chance) and not is_sharpening:
+        is_sharpening = not lock.is_settled and lock.template.noise < 0.95 * before
+        chance = misadjustment * (2 if count < 8192 and lock.is_sharp else 0.1)
+        if moved < max(_SETTLED * noise, chance) and not is_sharpening:
             break
-    return Training(taps, lock, errors, misadjustment)
-
-
-def _still_fits(known: Training, lock: Lock) -> bool:
-    """Whether clusters are well apart, and as tight at the record's end as where the taps were fitted."""
-    template, count = lock.template, known.errors.shape[1]
-    if template.noise > 0.04 or known.misadjustment > _GOOD_ENOUGH * template.noise:
-        return False
-    fitted, last = (
-        mean_power(template.errors(part)).mean()
-        for part in (known.lock.corrected, lock.corrected[:, -count:])
-    )
-    return bool(last < 1.05 * fitted)
+    return Training(taps, drift, lock, errors, misadjustment)
 
 
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
@@ -121,5 +130,5 @@ def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     shown *= factor * lock.scale
     corrected *= factor
     traces = replace(traces, bias=traces.bias * turn, mirror=traces.mirror * turn**2)
-    phase_rad = lock.phase_rad[:, ::PHASE_STEP].astype(float) - turn_rad
-    return Symbols(shown, corrected, lock.frequency, phase_rad, overfit, traces, gap_share, positions)
+    phase_rad = lock.phase_steps_rad() - turn_rad
+    return Symbols(shown, corrected, lock.carrier.frequency, phase_rad, overfit, traces, gap_share, positions)

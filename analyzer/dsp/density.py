@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
 
 
 def density(symbols: Complex, size: int, extent: float) -> Real:
@@ -16,22 +16,29 @@ def density(symbols: Complex, size: int, extent: float) -> Real:
 
 
 @kernel
-def locate(symbol: complex, cells_per_unit: np.float32, size: int) -> tuple[bool, int, int, float, float]:
-    """Whether a symbol is on the grid, the cell below and left of it, and how far on it lies."""
-    middle = np.float32(size / 2 - 0.5)
-    x, y = symbol.real * cells_per_unit + middle, symbol.imag * cells_per_unit + middle
-    inside = 0 <= x < size - 1 and 0 <= y < size - 1
-    row, column = np.uint32(np.int32(y)), np.uint32(np.int32(x))
-    return inside, row, column, y - np.float32(row), x - np.float32(column)  # type: ignore[return-value]
+def locate(symbols: Complex, cells_per_unit: np.float32, size: int, cells: np.ndarray, beyond: Complex) -> None:
+    """The flat index of the cell below and left of each symbol, or -1 off the grid, and how far on it lies."""
+    middle, last = np.float32(size / 2 - 0.5), np.float32(size - 1)
+    for k in range(len(symbols)):
+        x, y = symbols[k].real * cells_per_unit + middle, symbols[k].imag * cells_per_unit + middle
+        column, row = np.floor(x), np.floor(y)
+        is_inside = (x >= 0) & (x < last) & (y >= 0) & (y < last)
+        cells[k] = np.int32(row) * np.int32(size) + np.int32(column) if is_inside else -1
+        beyond[k] = complex(x - column, y - row)
 
 
 @kernel
 def _count(symbols: Complex, cells_per_unit: np.float32, counts: Real) -> None:
-    one = np.float32(1)
-    for symbol in symbols:
-        inside, row, column, up, right = locate(symbol, cells_per_unit, len(counts))
-        if inside:
-            counts[row, column] += (one - up) * (one - right)
-            counts[row, column + 1] += (one - up) * right
-            counts[row + 1, column] += up * (one - right)
-            counts[row + 1, column + 1] += up * right
+    cells, beyond = np.empty(BATCH, np.int32), np.empty(BATCH, np.complex64)
+    flat, size, one = counts.ravel(), np.uint64(len(counts)), np.uint64(1)
+    for first in range(0, len(symbols), BATCH):
+        batch = symbols[first : first + BATCH]
+        locate(batch, cells_per_unit, len(counts), cells, beyond)
+        for k in range(len(batch)):
+            if cells[k] >= 0:
+                at, right, up = np.uint64(cells[k]), beyond[k].real, beyond[k].imag
+                both = right * up
+                flat[at] += np.float32(1) - right - up + both
+                flat[at + one] += right - both
+                flat[at + size] += up - both
+                flat[at + size + one] += both

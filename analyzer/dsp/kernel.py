@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 Complex = NDArray[Any]  # complex64
 Real = NDArray[Any]  # of floats
 Scalar = float | np.float32
+#: A loop is split in two over this many values, where that lets its arithmetic be vectorized.
+BATCH = 1024
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from analyzer.dsp.arrays import mean_power, power, tone
-from analyzer.dsp.carrier import Line, coarse_phase, smooth_phase
-from analyzer.dsp.equalizer import filter_stream
+from analyzer.dsp.arrays import add_scaled, mean_power, power, tone
+from analyzer.dsp.carrier import Line, coarse_carrier, smooth_phase
+from analyzer.dsp.equalizer import correlate_stream, filter_stream
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.dsp.template import Template, learn
 
 MIRROR_REACH = 8
-#: A template with less noise than this has its clusters well apart.
-SHARP_NOISE = 0.03
+_SHARP_NOISE = 0.03
+_SHARP_STRENGTH = 0.4  # only a few clusters give such a line, and they are apart under more noise
 _SKEW_SHOWS = 40.0  # noise alone gives 16, for as many taps
+_GLANCE = 67
 _TRACE_SYMBOLS = 1 << 15
 
 
@@ -21,8 +22,8 @@ class Lock:
 
     Attributes
     ----------
-    frequency, phase_rad
-        The carrier: in cycles a symbol, and what each symbol has on top of that.
+    carrier, phase_rad
+        As it was found, and each symbol's phase on top of its frequency as now known.
     turned
         The symbols with the carrier taken out.
     corrected
@@ -31,22 +32,13 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        # Windows that were chosen for an easy lock need not be chosen again.
-        sharp = earlier if earlier and earlier.is_easy else None
-        self._decays: list[Scalar] | None = sharp._decays if sharp else None
-        self._coarse_decays: list[Scalar]
-        self.frequency, self.phase_rad, self._coarse_decays = coarse_phase(
-            equalized, line, sharp._coarse_decays if sharp else None
-        )
-        self._coarse_rad = self.phase_rad[:, ::PHASE_STEP].copy()
-        self._spin = tone(-self.frequency, equalized.shape[1])
+        self.carrier, self._line = coarse_carrier(equalized, line), line
+        self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
-        self._bias = self.turned.mean(axis=1)
-        variance = mean_power(self.turned) - np.abs(self._bias) ** 2
-        improper = (_mean_product(self.turned, self.turned) - self._bias**2) / variance
+        self._bias, square, _, mean_square = _moments(self.turned, self.turned).T
+        improper = (square - self._bias**2) / (mean_square.real - np.abs(self._bias) ** 2)
         # An oblong constellation is not a faulty round one, and must stay as it is.
-        self._fold = line.fold
         self._is_round = (np.abs(improper) < 0.6) & (line.fold == 4)
         improper *= self._is_round
         self._image = improper / (1 + np.sqrt(1 - np.abs(improper) ** 2))
@@ -57,10 +49,14 @@ class Lock:
         self.has_skew: bool = earlier is not None and earlier.has_skew
 
     @property
-    def is_easy(self) -> bool:
-        """Whether clusters are well apart, and the coarse phase left the symbols well within their own."""
-        moved_rad = float((self.phase_rad[:, ::PHASE_STEP] - self._coarse_rad).std())
-        return self.template.noise < SHARP_NOISE and moved_rad < 0.4 * self.template.blur
+    def is_sharp(self) -> bool:
+        """Whether clusters are well apart."""
+        return self.template.noise < _SHARP_NOISE or self._line.strength > _SHARP_STRENGTH
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the last `refine` found the symbols well within their own clusters."""
+        return self.is_sharp and self._moved_rad < 0.4 * self.template.blur
 
     def apply(self, equalized: Complex) -> None:
         """Take out the carrier and the faults, as now known."""
@@ -68,17 +64,18 @@ class Lock:
         self._correct()
 
     def relearn(self) -> None:
-        self.template = learn(self.corrected, self._fold, self.template)
+        self.template = learn(self.corrected, self._line.fold, self.template)
 
-    def refine(self) -> Complex:
-        """Improve the phase and the faults, for the next `apply`. Returns the errors that the equalizer sees."""
+    def refine(self) -> None:
+        """Improve the phase and the faults, for the next `apply`."""
         symbols, template = self.corrected, self.template
-        errors = template.errors(symbols)
+        self._errors = errors = template.errors(symbols)
+        mean_error, error_square, self._along, _ = _moments(errors, symbols).T
         # Where noise blurs the clusters, the symbols' moments tell more than the template does.
         trust = np.float32(1 / (1 + template.noise))
-        self._bias += (1 - trust) * symbols.mean(axis=1) - trust * errors.mean(axis=1)
-        skewed = (1 - trust) * _mean_product(symbols, symbols) / 2 - trust * _mean_product(errors, symbols)
-        self._image += skewed * self._is_round
+        mean, square, _, _ = _moments(symbols, symbols).T
+        self._bias += (1 - trust) * mean - trust * mean_error
+        self._image += ((1 - trust) * square / 2 - trust * error_square) * self._is_round
 
         if self.has_skew or self._may_find_skew:
             change = _mirrored_part(errors, symbols)
@@ -87,17 +84,30 @@ class Lock:
             self.has_skew = self.has_skew or bool(power(change).sum(axis=1).max() > chance)
             self._mirror -= change * self.has_skew
 
-        along = np.vecdot(symbols, errors) / symbols.shape[1]
-        for k, phase_rad in enumerate(self.phase_rad):
-            _split(
-                symbols[k], errors[k], self._rotation[k], along[k], np.float32(template.stiffness), phase_rad
-            )
-        self.phase_rad, decays = smooth_phase(self.phase_rad, self._decays)
-        self._decays = decays if self.is_easy else None
-        return errors
+        before = self.phase_rad[:, ::_GLANCE]
+        self.phase_rad = smooth_phase(_readings(symbols, errors, self.phase_rad, np.float32(template.stiffness)))
+        self._moved_rad = float((self.phase_rad[:, ::_GLANCE] - before).std())
+
+    def refined_errors(self) -> Complex:
+        """Those of the last `refine` as the equalizer sees them, less a common gain and turn. Before `apply` only."""
+        return _turned_back(self._errors, self.corrected, self._along.copy(), self._rotation)
 
     def equalizer_errors(self, count: int) -> Complex:
-        return self.template.errors(self.corrected[:, :count]) * self._rotation[:, :count].conj()
+        errors = self.template.errors(self.corrected[:, :count])
+        return _turned_back(errors, self.corrected, np.zeros(len(errors), np.complex64), self._rotation)
+
+    def blurring(self, count: int) -> float:
+        """The largest error power in three later runs of ``count`` symbols, over that in the first."""
+        starts = (int(share * (self.corrected.shape[1] - count)) for share in (0, 0.38, 0.71, 1))
+        first, *later = (mean_power(self.template.errors(self.corrected[:, at : at + count])).sum() for at in starts)
+        return float(max(later) / (first + 1e-30))
+
+    def phase_steps_rad(self) -> Real:
+        """On top of the carrier's frequency, at every `PHASE_STEP`-th symbol."""
+        phase_rad = self.phase_rad[:, ::PHASE_STEP].astype(float)
+        if self.carrier.hop is not None:
+            phase_rad += 2 * np.pi * self.carrier.hop.cycles(PHASE_STEP * np.arange(phase_rad.shape[1]))
+        return phase_rad
 
     def traces(self, cancelled: Complex) -> Traces:
         """``cancelled`` is the part of `Traces.mirror` that has been taken out of the symbols."""
@@ -106,12 +116,8 @@ class Lock:
         errors = self.template.errors(symbols)
         mirror = self._mirror + cancelled - _mirrored_part(errors, symbols)
         mirror[:, MIRROR_REACH] = self._image
-        readings, turns = (
-            self.phase_rad[:, :count].copy(),
-            errors.imag * symbols.real - errors.real * symbols.imag,
-        )
-        turns /= np.float32(self.template.stiffness)
-        readings -= turns
+        readings = _readings(self.corrected, errors, self.phase_rad, np.float32(self.template.stiffness))
+        turns = readings[:, :4096] - self.phase_rad[:, : min(count, 4096)]
         by_step = readings.reshape(len(readings), -1, PHASE_STEP) @ np.full(
             PHASE_STEP, 1 / PHASE_STEP, np.float32
         )
@@ -121,11 +127,12 @@ class Lock:
 
     def refill_notch(self, frequency: float) -> None:
         """Taking out the scope's offsets took the signal's own share of 0 Hz too: one part in n of its power."""
-        shape = self._rotation * tone(frequency, self._rotation.shape[1])
-        missing = np.vecdot(shape, self.template.errors(self.corrected)) / (1 + self.template.noise)
-        shape *= (missing / shape.shape[1]).astype(np.complex64)[:, None]
-        self.corrected += shape
-        self.turned += shape / self.scale
+        wave = tone(frequency, self._rotation.shape[1])
+        for k, errors in enumerate(self.template.errors(self.corrected)):
+            shape = self._rotation[k] * wave
+            missing = np.vdot(shape, errors) / (len(wave) * (1 + self.template.noise))
+            add_scaled(self.corrected[k], shape, np.complex64(missing), False)
+            add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
 
     def _turn(self, equalized: Complex) -> None:
         for k, row in enumerate(equalized):
@@ -142,29 +149,12 @@ class Lock:
         self.corrected.view(np.float32)[:] *= self.scale
 
 
-def _mean_product(first: Complex, second: Complex) -> Complex:
-    return np.array([a @ b for a, b in zip(first, second, strict=True)]) / first.shape[1]
-
-
 def _mirrored_part(errors: Complex, symbols: Complex) -> Complex:
     """How much of the neighbours' conjugates the errors hold."""
-    found = np.zeros((len(symbols), 2 * MIRROR_REACH + 1), np.complex64)
-    for row, error, result in zip(symbols, errors, found, strict=True):
-        _mirror_sums(error.real.copy(), error.imag.copy(), row.real.copy(), row.imag.copy(), result)
-    return found / (symbols.shape[1] - 2 * MIRROR_REACH)
-
-
-@kernel
-def _mirror_sums(error_i: Real, error_q: Real, i: Real, q: Real, sums: Complex) -> None:
-    count = len(i) - 2 * MIRROR_REACH
-    ei, eq = error_i[MIRROR_REACH:], error_q[MIRROR_REACH:]
-    for tap in range(len(sums)):
-        near_i, near_q = i[tap:], q[tap:]
-        real = imag = np.float32(0)
-        for k in range(count * (tap != MIRROR_REACH)):
-            real += ei[k] * near_i[k] - eq[k] * near_q[k]
-            imag += ei[k] * near_q[k] + eq[k] * near_i[k]
-        sums[tap] = complex(real, imag)
+    inner, length = errors[:, None, MIRROR_REACH:-MIRROR_REACH].conj(), 2 * MIRROR_REACH + 1
+    found = np.array([correlate_stream(row[:, None], each, length, 1)[0, :, 0] for row, each in zip(symbols, inner, strict=True)])
+    found[:, MIRROR_REACH] = 0
+    return found.conj()
 
 
 @kernel
@@ -192,11 +182,35 @@ def _correct(turned: Complex, bias: complex, image: complex, corrected: Complex)
 
 
 @kernel
-def _split(
-    symbols: Complex, errors: Complex, rotation: Complex, along: complex, stiffness: Scalar, phase: Real
-) -> None:
-    """Each error's turn goes to the phase; the error, less a common gain and turn, goes to the equalizer."""
-    for k in range(len(symbols)):
-        phase[k] -= (errors[k] * symbols[k].conjugate()).imag / stiffness
-    for k in range(len(symbols)):
-        errors[k] = (errors[k] - along * symbols[k]) * rotation[k].conjugate()
+def _moments(first: Complex, second: Complex) -> Complex:
+    """By row, the means of ``first``: alone, times ``second``, times its conjugate, and times its own."""
+    result = np.empty((len(first), 4), np.complex64)
+    for row in range(len(first)):
+        i = q = ii = iq = qi = qq = own = np.float32(0)
+        for k in range(first.shape[1]):
+            a, b = first[row, k], second[row, k]
+            i, q, own = i + a.real, q + a.imag, own + a.real * a.real + a.imag * a.imag
+            ii, iq, qi, qq = ii + a.real * b.real, iq + a.real * b.imag, qi + a.imag * b.real, qq + a.imag * b.imag
+        for column, total in enumerate((complex(i, q), complex(ii - qq, qi + iq), complex(ii + qq, qi - iq), complex(own, own - own))):
+            result[row, column] = total / first.shape[1]
+    return result
+
+
+@kernel
+def _readings(symbols: Complex, errors: Complex, phase_rad: Real, stiffness: Scalar) -> Real:
+    """The carrier's phase as each symbol alone gives it."""
+    result = np.empty(errors.shape, np.float32)
+    for row in range(len(errors)):
+        for k in range(errors.shape[1]):
+            result[row, k] = phase_rad[row, k] - (errors[row, k] * symbols[row, k].conjugate()).imag / stiffness
+    return result
+
+
+@kernel
+def _turned_back(errors: Complex, symbols: Complex, along: Complex, rotation: Complex) -> Complex:
+    result = np.empty_like(errors)
+    for row in range(len(errors)):
+        common = along[row]
+        for k in range(errors.shape[1]):
+            result[row, k] = (errors[row, k] - common * symbols[row, k]) * rotation[row, k].conjugate()
+    return result

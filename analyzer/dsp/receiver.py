@@ -18,6 +18,7 @@ from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
 
+_TRACKING_SYMBOLS = 16384
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 
 
@@ -83,8 +84,7 @@ def _attempt(
         found.band = band = find_band(conditioned.samples)
         if settings.frequency_offset_hz is not None:
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
-        previous = (last.symbol_rate_hz, last.band) if last and last.symbol_rate_hz and last.band else None
-        clock = choose_clock(conditioned.samples, band, sample_rate_hz, settings, previous)
+        clock = choose_clock(conditioned.samples, band, sample_rate_hz, settings, last)
 
         found.correction = np.zeros((len(conditioned.inputs), 3))
         is_tracking = last is not None and np.shape(last.correction) == found.correction.shape  # type: ignore[arg-type]
@@ -138,7 +138,7 @@ def _recover(
     found.eye_source = EyeSource.cut_from(filtered, positions, taps)
     found.pulse, found.spread_symbols = (
         (matched.pulse_offsets, matched.pulse_power),
-        tuning.spread_symbols(taps),
+        tuning.spread_symbols(found.response),
     )
     found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
     is_dispersed = abs(found.spread_symbols) > _LEAST_SPREAD
@@ -147,8 +147,9 @@ def _recover(
     )
     if not settings.iq_correction:
         return False
-    # A run of captures can be averaged, so tracking makes do with half the symbols.
-    step = next_step(samples, tuning, taps, errors if fits else errors[:, : errors.shape[1] // 2])
+    # A run of captures can be averaged, so tracking makes do with fewer symbols.
+    count = errors.shape[1] if fits else min(errors.shape[1] // 2, _TRACKING_SYMBOLS)
+    step = next_step(samples, tuning, taps, errors[:, :count])
     best, sample_ps = found.correction + step.change, 1e12 / sample_rate_hz
     found.front_end = FrontEnd(matched.matrices(best), best[:, 0] * sample_ps, step.scatter[:, 0] * sample_ps)
     change = step.worthwhile()

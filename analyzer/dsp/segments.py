@@ -1,7 +1,7 @@
 """From a first lock to all of a record's symbols."""
 
 import math
-from itertools import pairwise
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from analyzer.dsp.reception import Reception
 from analyzer.dsp.symbols import joined
 
 _SEGMENT_SYMBOLS = 1 << 16
+_SHORT_SYMBOLS = 1 << 13
+_MOST_TURN_RAD = 0.15  # in half a segment; taps that change steadily follow no more
 
 
 def locked(found: Reception, acquired: Acquisition) -> tuple[Line, Training]:
@@ -31,16 +33,29 @@ def locked(found: Reception, acquired: Acquisition) -> tuple[Line, Training]:
 def demodulate_all(
     found: Reception, equalizer: Equalizer, line: Line, known: Training, zero_frequency: float | None
 ) -> tuple[Complex, Complex]:
-    """A segment at a time, which follows a drifting polarization. Returns the first's taps and errors."""
-    parts, bounds = [], segment_bounds(equalizer.symbol_count)
-    for low, high in pairwise(bounds):
-        known, part, errors = demodulate(equalizer.part(low, high), known, line, zero_frequency)
-        parts.append(part)
-        if low == 0:
+    """A segment at a time, the shorter the faster the polarization drifts. Returns the first's taps and errors."""
+    parts: list[Symbols] = []
+    bounds, total, middle = [0], equalizer.symbol_count, known.count / 2
+    length = _SHORT_SYMBOLS if known.drift.any() else _SEGMENT_SYMBOLS
+    while (low := bounds[-1]) < total:
+        high = low + int(segment_bounds(total - low, length)[1])
+        ahead, stretch = (low + high - 2 * middle) / known.count, (high - low) / known.count
+        guess = replace(known, taps=known.taps + ahead * known.drift, drift=stretch * known.drift)
+        result = demodulate(equalizer.part(low, high), guess, line, zero_frequency, high - low > _SHORT_SYMBOLS)
+        if result is None:
+            length = _SHORT_SYMBOLS
+            continue
+        known, part, errors = result
+        if not parts:
             first, found.noise = (known.taps, errors), float(mean_power(errors).mean())
-    found.symbols, found.fold = joined(parts, bounds, line.order), line.fold
+        parts.append(part)
+        bounds.append(high)
+        middle, turn_rad = (low + high) / 2, math.sqrt(equalizer.power_of(known.drift))
+        length = int(np.clip((high - low) * _MOST_TURN_RAD / (turn_rad + 1e-9), _SHORT_SYMBOLS / 2, 2 * length))
+        length = min(length, _SEGMENT_SYMBOLS)
+    found.symbols, found.fold = joined(parts, np.array(bounds), line.order), line.fold
     return first
 
 
-def segment_bounds(symbol_count: int) -> np.ndarray:
-    return np.linspace(0, symbol_count, math.ceil(symbol_count / _SEGMENT_SYMBOLS) + 1).astype(int)
+def segment_bounds(symbol_count: int, longest: int = _SEGMENT_SYMBOLS) -> np.ndarray:
+    return np.linspace(0, symbol_count, math.ceil(symbol_count / longest) + 1).astype(int)

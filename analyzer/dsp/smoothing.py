@@ -10,30 +10,25 @@ from scipy import fft
 
 from analyzer.dsp.arrays import peak_position, power, tone
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
+from analyzer.dsp.lanes import LANES, load, root, spread, store
 
 _TRIAL_LENGTH = 8192
 #: Of windows from one value up, and last of one so long that it gives the plain mean.
-_DECAYS = np.exp(-1 / np.append(1.7 ** np.arange(15), np.inf)).astype(np.float32)
+_DECAYS = np.exp(-1 / np.append(1.7 ** np.arange(LANES - 1), np.inf)).astype(np.float32)
 
 
 def best_decay(values: Real) -> Scalar:
     """The window, as the share of a weight that is left one value further on."""
-    trial = values[:_TRIAL_LENGTH]
-    misses = _smooth_all(trial, _DECAYS)
-    misses -= trial[:, None]
-    return _DECAYS[np.einsum("kw,kw->w", misses, misses).argmin()]
+    return _DECAYS[_squared_misses(values[:_TRIAL_LENGTH], _DECAYS).argmin()]
 
 
 def best_angle_decay(phasors: Complex) -> tuple[Scalar, float]:
     """The window for `follow_angle`, and how well it predicts the phasors (their mean projection on it)."""
-    real, imag = (each[: _TRIAL_LENGTH // 4].copy() for each in (phasors.real, phasors.imag))
-    x, y = _smooth_all(real, _DECAYS), _smooth_all(imag, _DECAYS)
-    projections = (real[:, None] * x + imag[:, None] * y) / (np.sqrt(x * x + y * y) + np.float32(1e-30))
-    scores = np.ones(len(real), np.float32) @ projections / len(real)
+    scores, leads = _projections(phasors[: _TRIAL_LENGTH // 4], _DECAYS)
     best = int(scores.argmax())
-    lead = projections[:, best] - projections[:, -1]
     # A drift that chance could explain is not followed.
-    return _DECAYS[best if lead.mean() > 2 * lead.std() / np.sqrt(len(real)) else -1], float(scores[best])
+    is_drifting = (scores[best] - scores[-1]) ** 2 > 4 * leads[best]
+    return _DECAYS[best if is_drifting else -1], float(scores[best])
 
 
 def follow_angle(phasors: Complex, decay: Scalar) -> Real:
@@ -69,22 +64,44 @@ def follow(values: Real, decay: Scalar) -> Real:
 
 
 @kernel
-def _smooth_all(values: Real, decays: Real) -> Real:
-    """`follow` with every window at once, as columns, which the processor does side by side."""
-    count, width = len(values), len(decays)
-    result = np.empty((count, width), np.float32)
-    total, weight = np.zeros(width, np.float32), np.zeros(width, np.float32)
-    weights = np.empty((count, width), np.float32)
+def _squared_misses(values: Real, decays: Real) -> Real:
+    """Of `follow`, with each window in a lane of its own."""
+    count, decay, one = len(values), load(decays, 0), spread(1)
+    behind, weights = np.empty(count * LANES, np.float32), np.empty(count * LANES, np.float32)
+    total = weight = after = misses = spread(0)
     for k in range(count):
-        value = values[k]
-        for w in range(width):
-            result[k, w], weights[k, w] = total[w], weight[w]
-            total[w], weight[w] = decays[w] * total[w] + value, decays[w] * weight[w] + np.float32(1)
-    total[:] = 0
+        store(behind, k * LANES, total, LANES)
+        store(weights, k * LANES, weight, LANES)
+        total, weight = decay * total + spread(values[k]), decay * weight + one
+    weight = spread(0)
+    for k in range(count - 1, -1, -1):
+        value = spread(values[k])
+        miss = (load(behind, k * LANES) + after) / (load(weights, k * LANES) + weight) - value
+        misses, after, weight = misses + miss * miss, decay * after + value, decay * weight + one
+    result = np.empty(LANES, np.float32)
+    store(result, 0, misses, LANES)
+    return result
+
+
+@kernel
+def _projections(phasors: Complex, decays: Real) -> Real:
+    """By window: the mean projection on the neighbours' direction, and the variance of its lead on the last's."""
+    count, decay = len(phasors), load(decays, 0)
+    behind = np.empty(2 * count * LANES, np.float32)
+    x = y = spread(0)
     for k in range(count):
-        mirror = np.uint64(count - 1 - k)
-        value = values[mirror]
-        for w in range(width):
-            result[mirror, w] = (result[mirror, w] + total[w]) / (weights[mirror, w] + weights[k, w])
-            total[w] = decays[w] * total[w] + value
+        store(behind, 2 * k * LANES, x, LANES)
+        store(behind, (2 * k + 1) * LANES, y, LANES)
+        x, y = decay * x + spread(phasors[k].real), decay * y + spread(phasors[k].imag)
+    x = y = total = squares = spread(0)
+    result, share = np.empty((2, LANES), np.float32), spread(1 / count)
+    for k in range(count - 1, -1, -1):
+        i, q = spread(phasors[k].real), spread(phasors[k].imag)
+        near_i, near_q = x + load(behind, 2 * k * LANES), y + load(behind, (2 * k + 1) * LANES)
+        along = (i * near_i + q * near_q) / root(near_i * near_i + near_q * near_q + spread(1e-30))
+        store(result, 0, along, LANES)
+        lead = along - spread(result[0, LANES - 1])
+        total, squares, x, y = total + along, squares + lead * lead, decay * x + i, decay * y + q
+    store(result, 0, total * share, LANES)
+    store(result, LANES, squares * share * share, LANES)
     return result

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
+from analyzer.dsp.arrays import blur, summed_power
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 
@@ -58,13 +59,13 @@ def _find_band(samples: Complex, size: int) -> Band:
     is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
     lineless = np.where(is_line, background, raw)
     # A short data pattern makes the whole band a comb, whose teeth are the signal and must be smoothed over.
-    blurred = ndimage.gaussian_filter1d(raw, max(size / 256, 3), mode="wrap")
+    blurred = blur(raw, max(size / 256, 3))
     strong = blurred > _quantile(blurred, 0.93) / 3
     roughness = _quantile(np.abs(raw[strong] / blurred[strong] - 1), 0.5)
     is_comb = roughness > 0.1 + scatter and strong.mean() > 0.03 and raw.max() < 0.1 * raw.sum()
     if is_comb:
-        lineless = ndimage.gaussian_filter1d(raw, strong.sum() * min(roughness, 0.8) / 30, mode="wrap")
-    broad = ndimage.gaussian_filter1d(lineless, max(size / 256, 3), mode="wrap")
+        lineless = blur(raw, strong.sum() * min(roughness, 0.8) / 30)
+    broad = blur(lineless, max(size / 256, 3))
     floor = max(_quantile(broad, 0.05), 1e-4 * broad.max())
     low, high = _half_power_edges(broad, floor)
 
@@ -79,7 +80,7 @@ def _find_band(samples: Complex, size: int) -> Band:
             "no_signal", "spectrum", "only noise: check the light, and the local laser's wavelength"
         )
 
-    density = ndimage.gaussian_filter1d(lineless, max((high - low) / 200, 0.7), mode="wrap")
+    density = blur(lineless, max((high - low) / 200, 0.7))
     low, high = _sharp_edges(lineless - floor, low, high) or (low, high)
     return Band(
         density,
@@ -107,9 +108,8 @@ def _welch(samples: Complex, size: int) -> tuple[Real, int]:
     count = samples.shape[1] // size
     segments = samples[:, : count * size].reshape(len(samples), count, size)[:, :: max(1, count // _SEGMENTS)]
     windowed = (segments.view(np.float32) * _hann(size)).view(np.complex64)
-    rails = fft.fft(windowed, overwrite_x=True).view(np.float32)
-    squares = np.einsum("psk,psk->pk", rails, rails).astype(float) / segments.shape[1]
-    return fft.fftshift(squares[:, ::2] + squares[:, 1::2], axes=1) + 1e-12, segments.shape[1]
+    density = summed_power(fft.fft(windowed, overwrite_x=True)).astype(float) / segments.shape[1]
+    return fft.fftshift(density, axes=1) + 1e-12, segments.shape[1]
 
 
 def _looks_mirrored(by_input: Real) -> bool:
@@ -135,7 +135,7 @@ def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
 def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] | None:
     """Steep edges, which stay where they are when a receiver's roll-off tilts the band."""
     width = high - low
-    smooth = ndimage.gaussian_filter1d(density, max(width / 70, 1), mode="nearest")
+    smooth = blur(density, max(width / 70, 1), wrap=False)
     slope = np.gradient(smooth)
     reach = max(round(0.06 * width), 2)
     edges = []

@@ -11,7 +11,8 @@ from functools import cache
 import numpy as np
 
 from analyzer.dsp.density import density, locate
-from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, Scalar, kernel
+from analyzer.dsp.lanes import load, store
 
 _SIZE = 96
 _EXTENT = 2.0
@@ -44,7 +45,8 @@ class Template:
 
     def errors(self, symbols: Complex) -> Complex:
         result = np.empty(symbols.shape, np.complex64)
-        _look_up(np.ascontiguousarray(symbols).ravel(), self.pull, result.ravel())
+        for row, found in zip(symbols, result, strict=True):
+            _look_up(np.ascontiguousarray(row), self.pull, found)
         return result
 
 
@@ -91,7 +93,7 @@ def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     blurred = bell @ across + 1
     along_q = slope @ across / blurred
     along_i = np.rot90(along_q).copy() if fold == 4 else bell @ counts @ slope.T / blurred
-    pull = np.empty((_SIZE, _SIZE), np.complex64)
+    pull = np.zeros((_SIZE + 1, _SIZE), np.complex64)  # a look-up reads a little past its cell
     gain, stiffness, pull_power = _pull(along_i, along_q, held_out, pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, blur)
@@ -131,18 +133,20 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Sc
 
 @kernel
 def _look_up(symbols: Complex, table: Complex, result: Complex) -> None:
-    for k in range(len(symbols)):
-        inside, row, column, up, right = locate(symbols[k], np.float32(1 / _CELL), _SIZE)
-        real = imag = np.float32(0)
-        if inside:
-            a, b, c, d = (
-                table[row, column],
-                table[row, column + 1],
-                table[row + 1, column],
-                table[row + 1, column + 1],
-            )
+    cells, beyond = np.empty(BATCH, np.int32), np.empty(BATCH, np.complex64)
+    lower, upper = np.empty(2 * BATCH, np.complex64), np.empty(2 * BATCH, np.complex64)
+    for first in range(0, len(symbols), BATCH):
+        batch, found = symbols[first : first + BATCH], result[first : first + BATCH]
+        locate(batch, np.float32(1 / _CELL), _SIZE, cells, beyond)
+        for k in range(len(batch)):
+            store(lower, 4 * k, load(table, 2 * max(cells[k], 0)), 4)
+            store(upper, 4 * k, load(table, 2 * (max(cells[k], 0) + _SIZE)), 4)
+        for k in range(len(batch)):
+            a, b, c, d = lower[2 * k], lower[2 * k + 1], upper[2 * k], upper[2 * k + 1]
+            right, up = beyond[k].real, beyond[k].imag
             both = up * right
             wa, wb, wc = np.float32(1) - up - right + both, right - both, up - both
             real = wa * a.real + wb * b.real + wc * c.real + both * d.real
             imag = wa * a.imag + wb * b.imag + wc * c.imag + both * d.imag
-        result[k] = complex(real, imag)
+            inside = np.float32(cells[k] >= 0)
+            found[k] = complex(inside * real, inside * imag)

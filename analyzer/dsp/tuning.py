@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 from analyzer.dsp.acquisition import Acquisition, Wanted, acquire
-from analyzer.dsp.clock import Clock, clock_near, dispersion_per_ps_nm, find_clock, fundamental
+from analyzer.dsp.clock import Clock, clock_again, clock_near, dispersion_per_ps_nm, find_clock, fundamental
 from analyzer.dsp.conditioning import Conditioned
-from analyzer.dsp.equalizer import Equalizer
+from analyzer.dsp.equalizer import Equalizer, dispersion_of
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.matched import MatchedFilter
+from analyzer.dsp.reception import Reception
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.spectrum import Band
 from analyzer.dsp.timing import Timing, recover_timing
@@ -35,9 +36,9 @@ class Tuning:
         """In symbols an input sample, as the timing refined it."""
         return self.clock.rate * self.timing.rate / self.matched.rate
 
-    def spread_symbols(self, taps: Complex) -> float:
+    def spread_symbols(self, response: Complex) -> float:
         """The delay between the band's edges, which the filter and the taps undo between them."""
-        return self.clock.dispersion * self.clock.rate**2 + self.equalizer.dispersion(taps)
+        return self.clock.dispersion * self.clock.rate**2 + dispersion_of(response)
 
 
 def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, wanted: Wanted) -> Tuning:
@@ -55,16 +56,16 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, w
         tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted))
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
-        if training is None or abs(equalizer.dispersion(training.taps)) < _EQUALIZED_SPREAD:
+        if training is None or abs(dispersion_of(response := equalizer.response(training.taps))) < _EQUALIZED_SPREAD:
             break
-        clock = replace(clock, dispersion=tuning.spread_symbols(training.taps) / clock.rate**2)
+        clock = replace(clock, dispersion=tuning.spread_symbols(response) / clock.rate**2)
     return tuning
 
 
 def choose_clock(
-    samples: Complex, band: Band, sample_rate_hz: float, settings: Settings, last: tuple[float, Band] | None
+    samples: Complex, band: Band, sample_rate_hz: float, settings: Settings, last: Reception | None
 ) -> Clock:
-    """From what was given, or else from the ``last`` symbol rate and its band, or else blindly."""
+    """From what was given, or else from the ``last`` capture's lock, or else blindly."""
     per_ps_nm = dispersion_per_ps_nm(sample_rate_hz, settings.wavelength_nm)
     reach = abs(per_ps_nm) * max(BLIND_CD_PS_NM, 1.1 * abs(settings.cd_ps_nm or 0))
     clock = None
@@ -77,9 +78,10 @@ def choose_clock(
                 "no_lock", "symbol rate", f"the signal's clock is at {seen}, not at the {given} given"
             )
         clock = clock or Clock(rate, 0.0, 0.0)
-    elif last is not None and last[0] < sample_rate_hz:
-        clock = clock_near(samples, band, reach, last[0] / sample_rate_hz)
-        if clock is not None and abs(band.width / last[1].width - 1) > 0.1:
+    elif last and last.band and last.symbol_rate_hz and last.symbol_rate_hz < sample_rate_hz:
+        rate = last.symbol_rate_hz / sample_rate_hz
+        clock = clock_again(samples, band, reach, Clock(rate, last.spread_symbols / rate**2, 0.0))
+        if clock is not None and abs(band.width / last.band.width - 1) > 0.1:
             clock = fundamental(samples, band, reach, clock)
     clock = clock or find_clock(samples, band, reach)
     if clock is None:

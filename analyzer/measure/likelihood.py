@@ -10,7 +10,7 @@ from functools import cache
 
 import numpy as np
 
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
 from analyzer.measure.mixture import VARIANCE, Cells, Fit, Fitter
 from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, SHAPED_FORMATS, maxwell_boltzmann
 
@@ -23,14 +23,13 @@ _SHAPINGS = (0.5, 0.9, 1.3, 1.8, 2.4, 3.2)
 
 @dataclass(frozen=True)
 class _Start:
-    """Where a fit may start, with the variance and log-likelihood that hard decisions give there."""
+    """Where a fit may start, with the variance that hard decisions give there."""
 
     name: str
     turned: bool
     shaping: float
     gain: float
     variance: float = 0.0
-    nats: float = 0.0
 
 
 def fit_formats(symbols: Complex, wanted: str | None = None) -> dict[str, Fit]:
@@ -39,16 +38,18 @@ def fit_formats(symbols: Complex, wanted: str | None = None) -> dict[str, Fit]:
     Hopeless formats are left out, or their fits unfinished, unless ``wanted``.
     """
     flat = np.ascontiguousarray(symbols).ravel()
-    sample = flat[:: max(1, len(flat) // 256) | 1].astype(complex)
-    best: dict[tuple[str, bool], _Start] = {}
-    for start, points, log_prior in _starts():
-        variance, prior = _decide(sample * _EIGHTH_TURN if start.turned else sample, points, log_prior)
-        nats, key = prior - math.log(variance), (start.name, start.turned)
-        if key not in best or nats > best[key].nats:
-            best[key] = replace(start, variance=variance, nats=nats)
-    top = max(start.nats for start in best.values())
+    sample = flat[:: max(1, len(flat) // 256) | 1].copy()
+    candidates, *alphabets = _starts()
+    variances, priors = _decide(sample, *alphabets)
+    nats = priors - np.log(variances)
     # Where clusters overlap, hard decisions say little, and all formats stay in.
-    starts = [start for start in best.values() if start.nats > top - 0.8 or start.name == wanted]
+    least_nats = nats.max() - 0.8
+    best: dict[tuple[str, bool], _Start] = {}
+    for k in np.argsort(-nats).tolist():
+        start = candidates[k]
+        if (nats[k] > least_nats or start.name == wanted) and (start.name, start.turned) not in best:
+            best[start.name, start.turned] = replace(start, variance=float(variances[k]))
+    starts = list(best.values())
     width = _cell_width(min(start.variance for start in starts))
     cells = {fold: _count(flat, width, fold) for fold in {_fold(start.name) for start in starts}}
     fitters = [_fitter(start, CONSTELLATIONS[start.name], cells[_fold(start.name)]) for start in starts]
@@ -89,20 +90,25 @@ def refit(row: Complex, fit: Fit) -> Fit:
 
 
 def decision_variance(sample: np.ndarray, points: np.ndarray) -> float:
-    return _decide(sample.astype(complex), points, np.zeros(len(points)))[0]
+    ends, prior = np.array([len(points)]), np.zeros(len(points), np.float32)
+    return float(_decide(sample.astype(np.complex64), points.astype(np.complex64), prior, ends)[0][0])
 
 
 @cache
-def _starts() -> list[tuple[_Start, np.ndarray, Real]]:
-    starts = []
+def _starts() -> tuple[list[_Start], Complex, Real, np.ndarray]:
+    """With their points and those points' log-probabilities, end to end, and where each one's end."""
+    starts, alphabets, priors = [], [], []
     for name, points in CONSTELLATIONS.items():
         for shaping in _SHAPINGS if name in SHAPED_FORMATS else (0.0,):
             probabilities = maxwell_boltzmann(points, shaping)
             gain = 1 / math.sqrt(probabilities @ np.abs(points) ** 2)
             # Only the carrier's fourth power can leave a constellation an eighth of a turn out.
             for turned in (False,) if name in OBLONG_FORMATS else (False, True):
-                starts.append((_Start(name, turned, shaping, gain), gain * points, np.log(probabilities)))
-    return starts
+                starts.append(_Start(name, turned, shaping, gain))
+                alphabets.append(gain * points / _EIGHTH_TURN**turned)
+                priors.append(np.log(probabilities))
+    ends = np.cumsum([len(each) for each in alphabets])
+    return starts, np.concatenate(alphabets, dtype=np.complex64), np.concatenate(priors, dtype=np.float32), ends
 
 
 def _fold(name: str) -> int:
@@ -131,25 +137,35 @@ def _count(symbols: Complex, width: float, fold: int) -> Cells:
 
 
 @kernel
-def _decide(symbols: np.ndarray, points: np.ndarray, log_prior: Real) -> tuple[float, float]:
-    """The variance about the nearest points, on one axis, and those points' mean log-probability."""
-    real, imag = symbols.real.astype(np.float32), symbols.imag.astype(np.float32)
-    nearest, prior = np.full(len(symbols), 1e9, np.float32), np.zeros(len(symbols), np.float32)
-    for p in range(len(points)):
-        i, q, own = np.float32(points[p].real), np.float32(points[p].imag), np.float32(log_prior[p])
-        for k in range(len(symbols)):
-            distance = (real[k] - i) * (real[k] - i) + (imag[k] - q) * (imag[k] - q)
-            prior[k] = own if distance < nearest[k] else prior[k]
-            nearest[k] = min(distance, nearest[k])
-    return nearest.mean() / 2 + 1e-7, prior.mean()
+def _decide(symbols: Complex, points: Complex, log_prior: Real, ends: np.ndarray) -> tuple[Real, Real]:
+    """By alphabet: the variance about the nearest points, on one axis, and their mean log-probability."""
+    count, variances, priors = len(symbols), np.zeros(len(ends)), np.zeros(len(ends))
+    real, imag = np.empty(count, np.float32), np.empty(count, np.float32)
+    nearest, prior = np.empty(count, np.float32), np.empty(count, np.float32)
+    for a in range(len(ends)):
+        for k in range(count):
+            real[k], imag[k], nearest[k] = symbols[k].real, symbols[k].imag, 1e9
+        for p in range(ends[a - 1] if a else 0, ends[a]):
+            i, q, own = points[p].real, points[p].imag, log_prior[p]
+            for k in range(count):
+                distance = (real[k] - i) * (real[k] - i) + (imag[k] - q) * (imag[k] - q)
+                prior[k] = own if distance < nearest[k] else prior[k]
+                nearest[k] = min(distance, nearest[k])
+        for k in range(count):
+            variances[a] += (nearest[k] / 2 + 1e-7) / count
+            priors[a] += prior[k] / count
+    return variances, priors
 
 
 @kernel
 def _count_folded(symbols: Complex, cells_per_unit: np.float32, fold: int, counts: np.ndarray) -> None:
     last, origin = len(counts) - 1, np.float32(len(counts) // 2 if fold == 1 else 0)
-    for symbol in symbols:
-        i = min(int(abs(symbol.real * cells_per_unit + origin)), last)
-        q = min(int(abs(symbol.imag * cells_per_unit + origin)), last)
-        if fold == 8:
-            i, q = max(i, q), min(i, q)
-        counts[np.uint64(q), np.uint64(i)] += 1
+    cells, flat = np.empty(BATCH, np.uint32), counts.ravel()
+    for first in range(0, len(symbols), BATCH):
+        batch = symbols[first : first + BATCH]
+        for k in range(len(batch)):
+            i = np.int32(min(abs(batch[k].real * cells_per_unit + origin), np.float32(last)))
+            q = np.int32(min(abs(batch[k].imag * cells_per_unit + origin), np.float32(last)))
+            cells[k] = min(i, q) * len(counts) + max(i, q) if fold == 8 else q * len(counts) + i
+        for k in range(len(batch)):
+            flat[cells[k]] += 1

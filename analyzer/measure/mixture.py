@@ -7,6 +7,7 @@ compression moves the points, and shaping makes the outer ones rarer.
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -68,61 +69,41 @@ class Fitter:
 
     def __init__(self, name: str, points: np.ndarray, turned: bool, cells: Cells, values: Real) -> None:
         self.name, self._points, self._turned, self._cells = name, points, turned, cells
-        cubes = points.real**3 + 1j * points.imag**3
-        self._linear = np.vdot(points, cubes).real / len(points)
-        self._cubes = cubes - self._linear * points
-        self._most = math.sqrt(
-            _MAX_DISTORTION * len(points) / (np.vdot(self._cubes, self._cubes).real + 1e-9)
-        )
+        self._cubes, self._linear, most = _compressions(points.tobytes())
         self._cell_variance = cells.width**2 / 12
-        self._free = [GAIN, VARIANCE, PHASE] + [each for each in (COMPRESSION, SHAPING) if values[each]]
-        self._values = values
-        self.log_likelihood, self._score, self._information = self._evaluate(values)
+        self._limits = np.array([[0.1, self._cell_variance + 1e-7, 0, -most, 0], [5, 1, 0.05, most, 12]])
+        self._values, self._free = values, values != 0
+        self._free[PHASE] = True
+        self._signal = cells.centres, cells.counts, points, self._cubes
+        self._nats, self._score, self._information = _evaluate(*self._signal, values)
 
-    def _evaluate(self, values: Real) -> tuple[float, Real, Real]:
-        score, information = np.zeros(5), np.zeros((5, 5))
-        total = _evaluate(
-            self._cells.centres, self._cells.counts, self._points, self._cubes, values, score, information
-        )
-        return total - _SIGNIFICANT**2 / 2 * (len(self._free) - 3), score, information
-
-    def _covariance(self, free: list[int]) -> Real:
-        information = self._information[free][:, free]
-        return np.linalg.inv(information + np.diag(1e-3 + 1e-9 * information.diagonal()))
+    @property
+    def log_likelihood(self) -> float:
+        return self._nats - _SIGNIFICANT**2 / 2 * (int(self._free[COMPRESSION]) + int(self._free[SHAPING]))
 
     def climb(self, steps: int) -> None:
         for _ in range(steps):
-            free = self._free
-            step = self._covariance(free) @ self._score[free]
-            if self._values[PHASE] == 0 and step[PHASE] < 0:
-                free = [each for each in free if each != PHASE]
-                step = self._covariance(free) @ self._score[free]
-            if step @ self._score[free] < 0.02:
-                return
-            least = max(self._values[VARIANCE] / 3, self._cell_variance + 1e-7)
-            low, high = np.array([[0.1, least, 0, -self._most, 0], [5, 1, 0.05, self._most, 12]])
-            for length in (1, 0.4, 0.1):
-                values = self._values.copy()
-                values[free] += length * step
-                trial = self._evaluate(values := np.minimum(np.maximum(values, low), high))
-                if trial[0] > self.log_likelihood:
-                    self._values, (self.log_likelihood, self._score, self._information) = values, trial
+            for length in (1.0, 0.4, 0.1):
+                values, gain = _step(self._values, self._score, self._information, self._free, self._limits, length)
+                if gain < 0.02:
+                    return
+                trial = _evaluate(*self._signal, values)
+                if trial[0] > self._nats:
+                    self._values, (self._nats, self._score, self._information) = values, trial
                     break
             else:
                 return
 
     def try_compression(self, always: bool = False) -> None:
         """A score test, since a parameter that is not needed only adds scatter."""
-        if COMPRESSION not in self._free:
-            every = [*self._free, COMPRESSION]
-            covariance = self._covariance(every)
-            if always or (covariance @ self._score[every])[-1] ** 2 > _SIGNIFICANT**2 * covariance[-1, -1]:
-                self._free = every
-                self.log_likelihood -= _SIGNIFICANT**2 / 2
+        if not self._free[COMPRESSION]:
+            self._free[COMPRESSION] = True
+            row = _covariance(self._information, self._free)[COMPRESSION]
+            self._free[COMPRESSION] = always or (row @ self._score) ** 2 > _SIGNIFICANT**2 * row[COMPRESSION]
         self.climb(30)
 
     def result(self) -> Fit:
-        gain, variance, phase, compression, shaping = self._values
+        gain, variance, phase, compression, shaping = self._values.tolist()
         points, probabilities = self._points, maxwell_boltzmann(self._points, shaping)
         point_power = probabilities @ np.abs(points) ** 2
         centres = gain * points + compression * self._cubes
@@ -131,7 +112,7 @@ class Fitter:
         # Phase noise draws a cluster's centre inward.
         signal = centre_power * (1 + phase)
         additive = 2 * max(variance - self._cell_variance, 1e-7)
-        scatter = 2 * math.sqrt(max(self._covariance(self._free)[VARIANCE, VARIANCE], 0))
+        scatter = 2 * math.sqrt(max(_covariance(self._information, self._free)[VARIANCE, VARIANCE], 0))
         # Stray symbols inflate the scores' covariance; no fit beats knowing the symbols.
         scatter = max(scatter, additive / math.sqrt(self._cells.counts.sum()))
         droop = 1 + compression * points.real.max() ** 2 / max(gain - compression * self._linear, 1e-3)
@@ -151,17 +132,64 @@ class Fitter:
         )
 
 
+@lru_cache(maxsize=32)
+def _compressions(points_bytes: bytes) -> tuple[np.ndarray, float, float]:
+    """How compression moves each point beyond a change of gain, that change, and the most that is allowed."""
+    points = np.frombuffer(points_bytes, complex)
+    cubes = points.real**3 + 1j * points.imag**3
+    linear = float(np.vdot(points, cubes).real) / len(points)
+    cubes -= linear * points
+    return cubes, linear, math.sqrt(_MAX_DISTORTION * len(points) / (np.vdot(cubes, cubes).real + 1e-9))
+
+
+@kernel
+def _covariance(information: Real, free: np.ndarray) -> Real:
+    """The inverse over the free parameters, by Gauss and Jordan; zero elsewhere."""
+    result = np.empty((5, 5))
+    for a in range(5):
+        for b in range(5):
+            result[a, b] = free[a] * free[b] * (information[a, b] * (1 + 1e-9 * (a == b)) + 1e-3 * (a == b))
+    for pivot in range(5):
+        if free[pivot]:
+            scale, result[pivot, pivot] = 1 / result[pivot, pivot], 1
+            for b in range(5):
+                result[pivot, b] *= scale
+            for a in range(5):
+                if a != pivot:
+                    share, result[a, pivot] = result[a, pivot], 0
+                    for b in range(5):
+                        result[a, b] -= share * result[pivot, b]
+    return result
+
+
+@kernel
+def _step(
+    values: Real, score: Real, information: Real, free: np.ndarray, limits: Real, length: float
+) -> tuple[Real, float]:
+    """The values after ``length`` of a full step, and twice the nats that a full one promises."""
+    free, moved, gain = free.copy(), np.empty(5), 0.0
+    for _ in range(2):
+        covariance, gain = _covariance(information, free), 0.0
+        for a in range(5):
+            step = 0.0
+            for b in range(5):
+                step += covariance[a, b] * score[b]
+            moved[a], gain = values[a] + length * step, gain + step * score[a]
+        if values[PHASE] > 0 or moved[PHASE] >= 0:
+            break
+        free[PHASE] = False
+    moved[VARIANCE] = max(moved[VARIANCE], values[VARIANCE] / 3)
+    for a in range(5):
+        moved[a] = min(max(moved[a], limits[0, a]), limits[1, a])
+    return moved, gain
+
+
 @kernel
 def _evaluate(
-    cells: np.ndarray,
-    counts: Real,
-    points: np.ndarray,
-    cubes: np.ndarray,
-    values: Real,
-    score: Real,
-    information: Real,
-) -> float:
-    """The log-likelihood; its gradient and the gradients' covariance are added to the last two arguments."""
+    cells: np.ndarray, counts: Real, points: np.ndarray, cubes: np.ndarray, values: Real
+) -> tuple[float, Real, Real]:
+    """The log-likelihood, its gradient, and the gradients' covariance."""
+    score, information = np.zeros(5), np.zeros((5, 5))
     variance, phase = values[VARIANCE], values[PHASE]
     # Cells may cover only a sector, and points far from it can be left out.
     left = bottom = beyond = 1e9
@@ -223,4 +251,4 @@ def _evaluate(
             score[a] += counts[c] * gradient[a] / shares
             for b in range(5):
                 information[a, b] += counts[c] * gradient[a] * gradient[b] / shares**2
-    return total
+    return total, score, information
