@@ -12,8 +12,8 @@ import numpy as np
 from scipy import fft, special
 
 from analyzer.dsp.arrays import peak_position, power, slope, summed_power, tone
-from analyzer.dsp.hop import Hop, find_hop
-from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
+from analyzer.dsp.hop import Hop, find_hop, is_steady
+from analyzer.dsp.kernel import BATCH, Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.smoothing import best_angle_decay, best_decay, follow, follow_angle, strongest_tone
 
@@ -133,12 +133,13 @@ def coarse_carrier(symbols: Complex, line: Line) -> Carrier:
     for row, result in zip(symbols, stripped, strict=True):
         _strip(row, line.order, line.weights, spin, result)
     stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
-    if (hop := find_hop(stripped, _SEGMENT // block)) is not None:
-        stripped *= hop.undoing(stripped.shape[1])
+    residual, steady = strongest_tone(stripped)
+    hop = None if is_steady(steady, _SEGMENT // block) else find_hop(stripped, _SEGMENT // block)
+    if hop is not None:
+        residual, steady = strongest_tone(stripped * hop.undoing(stripped.shape[1]))
         hop = hop.of_carrier(block, line.order)
-    residual, stripped = strongest_tone(stripped)
 
-    angles = _follow_best(stripped)
+    angles = _follow_best(steady)
     centres = block * np.arange(stripped.shape[1]) + (block - 1) / 2
     drift = slope(centres, angles.sum(axis=0)) / len(angles)
     angles = (angles - (drift * centres + np.pi * residual * (block - 1) / block)) / line.order
@@ -160,16 +161,18 @@ def _follow_best(stripped: Complex) -> Real:
     return np.array([follow_angle(*pair) for pair in zip(stripped, apart, strict=True)])
 
 
-def smooth_phase(measured: Real) -> Real:
-    """Of each symbol's own noisy reading. What the polarizations share is smoothed apart from the rest."""
-    if len(measured) == 1:
-        return follow(measured[0], best_decay(measured[0]))[None]
-    shared, own = (follow(part, best_decay(part)) for part in (measured[0] + measured[1], measured[0] - measured[1]))
-    result = np.empty_like(measured)
-    np.add(shared, own, out=result[0])
-    np.subtract(shared, own, out=result[1])
-    result *= 0.5
-    return result
+def smooth_phase(readings: Real, decays: list[Scalar] | None) -> list[Scalar]:
+    """Of each symbol's own noisy reading, in place. What the polarizations share is smoothed apart from the rest.
+
+    Returns the windows, which are chosen unless given.
+    """
+    parts = readings if len(readings) == 1 else _sum_and_difference(readings, np.float32(0.5))
+    decays = decays or [best_decay(part) for part in parts]
+    for part, decay in zip(parts, decays, strict=True):
+        follow(part, decay)
+    if len(readings) == 2:
+        _sum_and_difference(parts, np.float32(1))
+    return decays
 
 
 def upright(symbols: Complex, order: int) -> float:
@@ -186,6 +189,14 @@ def _ring_sums(symbols: Complex, order: int) -> tuple[Complex, np.ndarray]:
     sums, counts = np.zeros((_RINGS, 1), np.complex64), np.zeros(_RINGS, np.int64)
     _sort_into_rings(symbols, order, sums, counts)
     return sums[:, 0], counts
+
+
+@kernel
+def _sum_and_difference(rows: Real, scale: Scalar) -> Real:
+    first, second = rows[0], rows[1]
+    for k in range(len(first)):
+        first[k], second[k] = scale * (first[k] + second[k]), scale * (first[k] - second[k])
+    return rows
 
 
 @kernel

@@ -28,8 +28,9 @@ def find_clipping(capture: Capture) -> tuple[float, list[str]]:
 
 def _clipped_share(values: Real) -> float:
     """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
-    # A glance at every eighth sample spares most records the full count.
-    some = values[:: 8 if len(values) > 100_000 else 1].copy()
+    # A glance at an eighth of the samples spares most records the full count.
+    some = values if len(values) < 100_000 else values[: len(values) // 512 * 512].reshape(-1, 512)[:, :64]
+    some = some.flatten()
     span, clipped = some.max() - some.min(), 0
     for extreme in (np.min, np.max):
         if span and np.count_nonzero(some == extreme(some)) >= max(3, _LEAST_SHARE / 2 * len(some)):

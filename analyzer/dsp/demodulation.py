@@ -12,7 +12,7 @@ from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
 from analyzer.dsp.symbols import Symbols
 
-_SETTLED = 0.006  # of the noise
+_SETTLED, _NEARLY_THERE = 0.006, 0.1  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
 _COMPARED_SYMBOLS = 4096
 _AS_TIGHT, _ASTRAY = 1.07, 1.35  # of `Lock.blurring`
@@ -112,8 +112,10 @@ def _fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_fir
         misadjustment = (equalizer.freedom(noise) + _DRIFT_FREEDOM * drift.any()) * scatter
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.
         is_sharpening = not lock.is_settled and lock.template.noise < 0.95 * before
+        # With right decisions, a step leaves only a small share of itself to be done.
+        enough = _NEARLY_THERE * noise if is_first and number and lock.is_settled else _SETTLED * noise
         chance = misadjustment * (2 if count < 8192 and lock.is_sharp else 0.1)
-        if moved < max(_SETTLED * noise, chance) and not is_sharpening:
+        if moved < max(enough, chance) and not is_sharpening:
             break
     return Training(taps, drift, lock, errors, misadjustment)
 

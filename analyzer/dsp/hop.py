@@ -32,6 +32,12 @@ class Hop:
         return Hop(self.at * block, frequency / order, (self.jump - frequency * (block - 1) / 2) / order)
 
 
+def is_steady(rows: Complex, window: int) -> bool:
+    """Whether a tone at zero frequency is there in every half window."""
+    heights = power(np.add.reduceat(rows, np.arange(0, rows.shape[1] - window // 4, window // 2), axis=1)).sum(axis=0)
+    return bool(heights.min() > 0.2 * heights.mean())
+
+
 def find_hop(rows: Complex, window: int) -> Hop | None:
     """In a tone under noise, whose phase holds for about a ``window`` of values."""
     count = -(-rows.shape[1] // window)

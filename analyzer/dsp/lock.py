@@ -1,5 +1,7 @@
 """The state of a lock on a run of symbols: carrier, the transmitter's static faults, and the template."""
 
+import math
+
 import numpy as np
 
 from analyzer.dsp.arrays import add_scaled, mean_power, power, tone
@@ -34,6 +36,7 @@ class Lock:
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
         self.carrier, self._line = coarse_carrier(equalized, line), line
         self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
+        self._decays: list[Scalar] | None = None
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
         self._bias, square, _, mean_square = _moments(self.turned, self.turned).T
@@ -84,9 +87,13 @@ class Lock:
             self.has_skew = self.has_skew or bool(power(change).sum(axis=1).max() > chance)
             self._mirror -= change * self.has_skew
 
-        before = self.phase_rad[:, ::_GLANCE]
-        self.phase_rad = smooth_phase(_readings(symbols, errors, self.phase_rad, np.float32(template.stiffness)))
-        self._moved_rad = float((self.phase_rad[:, ::_GLANCE] - before).std())
+        before = self.phase_rad
+        self.phase_rad = _readings(symbols, errors, before, np.float32(template.stiffness))
+        decays = smooth_phase(self.phase_rad, self._decays)
+        moved_rad = self.phase_rad[0, ::_GLANCE] - before[0, ::_GLANCE]
+        self._moved_rad = math.sqrt(np.var(moved_rad))
+        # Windows that were chosen on nearly right decisions need not be chosen again.
+        self._decays = decays if self.is_sharp and self._moved_rad < template.blur else None
 
     def refined_errors(self) -> Complex:
         """Those of the last `refine` as the equalizer sees them, less a common gain and turn. Before `apply` only."""

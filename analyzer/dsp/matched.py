@@ -54,7 +54,7 @@ class MatchedFilter:
         self.centre = shift / self._size
 
         bins = np.arange(-int(1.05 * edge * self._size), int(1.05 * edge * self._size) + 1)
-        self._sources = (np.outer([1, -1], bins + shift) % self._size).astype(np.uint32)
+        self._lowest = int(bins[0] + shift) % self._size
         self._frequency = (bins + shift) / self._size
         relative = self._frequency - centre
         lead = self._margin_parts * shift / _PARTS
@@ -104,26 +104,28 @@ class MatchedFilter:
                 if piece.shape[1] < size:
                     block[:] = 0
                 block[:, max(-start, 0) :][:, : piece.shape[1]] = piece
-            _weigh(fft.fft(blocks[:used], overwrite_x=True), self._sources, direct, mirrored, moved)
+            _weigh(fft.fft(blocks[:used], overwrite_x=True), self._lowest, direct, mirrored, moved)
             filtered = fft.ifft(moved[:used], overwrite_x=True)
             result[:, first : first + used] = filtered[..., out_margin:-out_margin].swapaxes(0, 1)
         return result.reshape(inputs, -1)
 
 
 @kernel
-def _weigh(spectra: Complex, sources: np.ndarray, direct: Complex, mirrored: Complex, moved: Complex) -> None:
-    """``sources`` holds the bins to keep, from the lowest up, and under them their mirror images."""
-    half, out_size = sources.shape[1] // 2, moved.shape[2]
+def _weigh(spectra: Complex, lowest: int, direct: Complex, mirrored: Complex, moved: Complex) -> None:
+    """The bins from ``lowest`` up, plus their mirror images, go to either side of zero in ``moved``."""
+    count, size, out_size = direct.shape[1], spectra.shape[2], moved.shape[2]
     for b in range(spectra.shape[0]):
         for row in range(spectra.shape[1]):
-            spectrum, result = spectra[b, row], moved[b, row]
-            result[half + 1 : out_size - half] = 0
-            for k in range(sources.shape[1]):
-                value = (
-                    spectrum[sources[0, k]] * direct[row, k]
-                    + spectrum[sources[1, k]].conjugate() * mirrored[row, k]
-                )
-                result[np.uint64(k - half if k >= half else k - half + out_size)] = value
+            moved[b, row, count // 2 + 1 : out_size - count // 2] = 0
+            done = 0
+            while done < count:  # in runs where no index wraps
+                up, down, to = (lowest + done) % size, -(lowest + done) % size, (done - count // 2) % out_size
+                run = min(count - done, size - up, down + 1, out_size - to)
+                own, images, result = spectra[b, row, up:], spectra[b, row], moved[b, row, to:]
+                own_weights, image_weights = direct[row, done:], mirrored[row, done:]
+                for k in range(run):
+                    result[k] = own[k] * own_weights[k] + images[np.uint64(down - k)].conjugate() * image_weights[k]
+                done += run
 
 
 def _pulse_match(band: Band, rate: float) -> tuple[Real, Real]:

@@ -50,7 +50,14 @@ def strongest_tone(rows: Complex, limit: float = 0.5) -> tuple[float, Complex]:
 
 @kernel
 def follow(values: Real, decay: Scalar) -> Real:
-    count = len(values)
+    """Each value gives way to the weighted mean of the others, in place."""
+    count, total = len(values), 0.0
+    if decay == 1:
+        for k in range(count):
+            total += values[k]
+        for k in range(count):
+            values[k] = (total - values[k]) / (count - 1)
+        return values
     ahead, behind, weights = np.empty_like(values), np.empty_like(values), np.empty_like(values)
     before = after = weight = np.float32(0)
     for k in range(count):
@@ -59,8 +66,8 @@ def follow(values: Real, decay: Scalar) -> Real:
         before, after = decay * before + values[k], decay * after + values[mirror]
         weight = decay * weight + np.float32(1)
     for k in range(count):
-        behind[k] = (behind[k] + ahead[k]) / (weights[k] + weights[np.uint64(count - 1 - k)])
-    return behind
+        values[k] = (behind[k] + ahead[k]) / (weights[k] + weights[np.uint64(count - 1 - k)])
+    return values
 
 
 @kernel

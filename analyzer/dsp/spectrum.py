@@ -122,14 +122,25 @@ def _looks_mirrored(by_input: Real) -> bool:
 
 def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
     """Of the band nearest to zero frequency among the strong ones; neighbouring channels are left out."""
-    size = len(density)
-    labels, _ = ndimage.label(density > (density.max() + floor) / 2 * (1 - 1e-9))
-    nearness = np.exp(-8 * np.linspace(-0.5, 0.5, size) ** 2)
-    chosen = np.flatnonzero(labels == 1 + np.bincount(labels, density * nearness)[1:].argmax())
+    starts, ends = _runs(density > (density.max() + floor) / 2 * (1 - 1e-9))
+    weighed = np.append(0, np.cumsum(density * _nearness(len(density))))
+    chosen = (weighed[ends] - weighed[starts]).argmax()
+    top = density[starts[chosen] : ends[chosen]]
     # Noise and ripple lift the maximum, so go by the level of the band's top.
-    labels, _ = ndimage.label(density > (_quantile(density[chosen], 0.75) + floor) / 2 * (1 - 1e-9))
-    chosen = np.flatnonzero(labels == labels[chosen[density[chosen].argmax()]])
-    return chosen[0] - 0.5, chosen[-1] + 0.5
+    peak = starts[chosen] + top.argmax()
+    starts, ends = _runs(density > (_quantile(top, 0.75) + floor) / 2 * (1 - 1e-9))
+    chosen = np.searchsorted(starts, peak, "right") - 1
+    return starts[chosen] - 0.5, ends[chosen] - 0.5
+
+
+def _runs(flags: np.ndarray) -> np.ndarray:
+    """Where each run of true values starts, and where it ends."""
+    return np.flatnonzero(np.append(flags, False) != np.append(False, flags)).reshape(-1, 2).T
+
+
+@cache
+def _nearness(size: int) -> Real:
+    return np.exp(-8 * np.linspace(-0.5, 0.5, size) ** 2)
 
 
 def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] | None:

@@ -75,7 +75,7 @@ def learn(symbols: Complex, fold: int, previous: Template | None = None) -> Temp
 def _folded(counts: Real, fold: int) -> Real:
     if fold >= 2:
         counts = counts + counts[::-1, ::-1]
-    return counts + np.rot90(counts) if fold == 4 else counts
+    return counts + counts.T[::-1] if fold == 4 else counts
 
 
 @cache
@@ -88,17 +88,24 @@ def _gaussians(blur: float) -> tuple[Real, Real]:
 
 def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     bell, slope = _gaussians(blur)
-    across = counts @ bell
+    # A half turn gives the upper rows from the lower.
+    rows = _SIZE // min(fold, 2)
+    upward = np.concatenate([bell[:rows], slope[:rows]]) @ counts
+    blurred, along_q = (upward @ bell).reshape(2, rows, _SIZE)
     # One symbol's worth of floor keeps stray symbols from making clusters of their own.
-    blurred = bell @ across + 1
-    along_q = slope @ across / blurred
-    along_i = np.rot90(along_q).copy() if fold == 4 else bell @ counts @ slope.T / blurred
+    blurred += 1
+    along_q = _unfolded(along_q / blurred)
+    along_i = along_q.T[::-1].copy() if fold == 4 else _unfolded(upward[:rows] @ slope.T / blurred)
     pull = np.zeros((_SIZE + 1, _SIZE), np.complex64)  # a look-up reads a little past its cell
     gain, stiffness, pull_power = _pull(along_i, along_q, held_out, pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
     return Template(pull, float(pull_power / gain**2), float(stiffness / gain), blur)
+
+
+def _unfolded(slopes: Real) -> Real:
+    return slopes if len(slopes) == _SIZE else np.concatenate([slopes, -slopes[::-1, ::-1]])
 
 
 @kernel

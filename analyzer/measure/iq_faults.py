@@ -7,6 +7,7 @@ import numpy as np
 
 from analyzer.dsp.arrays import phasor, power
 from analyzer.dsp.kernel import Real
+from analyzer.dsp.lock import MIRROR_REACH
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.symbols import PHASE_STEP, Symbols
 from analyzer.units import to_db
@@ -14,6 +15,7 @@ from analyzer.units import to_db
 Faults = dict[str, list[float | None]]
 KEYS = ("skew_ps", "quadrature_deg", "gain_imbalance_db")
 _FREQUENCIES = np.linspace(-0.5, 0.5, 65)  # in symbol rates
+_WAVES = np.exp(2j * np.pi * np.arange(-MIRROR_REACH, MIRROR_REACH + 1)[:, None] * _FREQUENCIES)
 _LITTLE_SKEW = 0.02  # symbols
 _MOST_COHERENCE = 0.25
 _SEPARATING_SPREAD = 8.0  # symbols
@@ -74,11 +76,11 @@ def transmitters(
     symbols: Symbols, pulse: tuple[Real, Real] | None, noise: float, signal_rms: float
 ) -> list[Transmitter]:
     mirror = symbols.traces.mirror.astype(complex)
-    reach, found = mirror.shape[1] // 2, []
+    reach, found = MIRROR_REACH, []
     # Taking the flat image out mirrors the noise too, so the least error lies a little short of all of it.
     mirror[:, reach] *= 1 + 1.6 * min(noise, 0.1)
     window = np.ones(len(_FREQUENCIES)) if pulse is None else _unfolded(pulse)
-    spectra = mirror @ np.exp(2j * np.pi * np.arange(-reach, reach + 1)[:, None] * _FREQUENCIES)
+    spectra = mirror @ _WAVES
     for taps, spectrum, bias in zip(mirror, spectra, symbols.traces.bias, strict=True):
         skew_power = float(power(taps).sum() - power(taps[reach]))
         # The image is (1 - q) / (1 + q), where q is Q's response against I's: a gain, a turn and a delay.
@@ -97,7 +99,7 @@ def _unfolded(pulse: tuple[Real, Real]) -> Real:
     folded = np.interp(np.abs(_FREQUENCIES) - 1, offsets, share) + np.interp(
         1 - np.abs(_FREQUENCIES), offsets, share
     )
-    is_folded = folded > 0.1 + 2 * np.median(folded[np.abs(_FREQUENCIES) < 0.1])
+    is_folded = folded > 0.1 + 2 * np.sort(folded[np.abs(_FREQUENCIES) < 0.1])[6]
     edge = np.clip(np.abs(_FREQUENCIES[is_folded]).min(initial=0.5), 0.25, 0.44)
     # Its sides are gentle, since the taps are few.
     return np.sin(np.pi / 2 * np.clip((edge - np.abs(_FREQUENCIES)) / 0.14, 0, 1)) ** 2

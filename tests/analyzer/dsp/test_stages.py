@@ -46,7 +46,7 @@ def test_a_random_walk_is_followed_as_closely_as_a_kalman_smoother_would():
     walk = np.cumsum(rng.normal(0, step_variance**0.5, 200000))
     noise = rng.normal(0, noise_variance**0.5, len(walk))
     readings = (walk + noise).astype(np.float32)
-    error = follow(readings, best_decay(readings)) - walk
+    error = follow(readings.copy(), best_decay(readings)) - walk
     assert error.var() == pytest.approx(np.sqrt(step_variance * noise_variance) / 2, rel=0.15)
     assert abs(np.corrcoef(error, noise)[0, 1]) < 0.01
 
