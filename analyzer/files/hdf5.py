@@ -1,6 +1,7 @@
-"""HDF5 as Tektronix and Keysight scopes, and people's own scripts, save it."""
+"""HDF5 as Tektronix and Keysight scopes, MATLAB, and people's own scripts, save it."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,10 @@ from numpy.typing import NDArray
 from analyzer.errors import InputError
 from analyzer.files.arrays import IN_MEMORY_BYTES, StoredArray, mapped, set_aside
 from analyzer.files.channel import Contents, check_size, header_text, stored_codes
+from analyzer.files.header import KEYS
+from analyzer.files.matlab_5 import nested
 from analyzer.files.naming import natural_key
+from analyzer.files.table import column_key
 from analyzer.files.variables import from_variables, infiniium_channel
 
 
@@ -32,27 +36,61 @@ def read_h5(path: Path) -> Contents:
     return Contents(channels, {"instrument": ",".join(map(header_text, frame[:2]))} if frame else {})
 
 
-def datasets(path: Path, names: Iterable[str]) -> dict[str, Any]:
+def matlab_variables(path: Path) -> dict[str, Any]:
+    """Those of version 7.3, in the form that `matlab_5.read_variables` gives."""
     with h5py.File(path, "r") as file:
-        return {name: _dataset(path, file[name]) for name in names}
+        return _matlab_value(path, file)
+
+
+def _matlab_value(path: Path, item: h5py.HLObject) -> Any:
+    if "MATLAB_sparse" in item.attrs or "MATLAB_object_decode" in item.attrs:
+        return None
+    if isinstance(item, h5py.Group):
+        return {name: _matlab_value(path, each) for name, each in _members(item) if not name.startswith("#")}
+    if "MATLAB_empty" in item.attrs:
+        return np.empty(0)
+    if h5py.check_ref_dtype(item.dtype):  # a cell array, or a field of an array of structures
+        _require_whole(item)
+        cells = [_matlab_value(path, item.file[each]) for each in item[()].ravel()]
+        return nested(cells, [size for size in reversed(item.shape) if size != 1])
+    value = _dataset(path, item)
+    if _plain(item.attrs.get("MATLAB_class")) == "char":
+        return "".join(map(chr, item[:4096].ravel())) if item.size == max(item.shape) else None
+    return value
+
+
+def _members(group: h5py.Group) -> Iterator[tuple[str, h5py.Group | h5py.Dataset]]:
+    for name in group:
+        # Other links lead to other files, or round in circles.
+        if isinstance(group.get(name, getlink=True), h5py.HardLink):
+            item = group[name]
+            if isinstance(item, h5py.Group) or getattr(item, "shape", None) is not None:
+                yield name, item
 
 
 def _variables(path: Path, group: h5py.Group) -> dict[str, Any]:
     variables = _attributes(group)
-    for name in group:
-        if not isinstance(group.get(name, getlink=True), h5py.HardLink):
-            continue  # links lead to other files, or round in circles
-        item = group[name]
+    for name, item in _members(group):
         if isinstance(item, h5py.Group):
             variables[name] = _variables(path, item)
-        elif isinstance(item, h5py.Dataset) and item.shape is not None:
+        elif _is_worth_reading(name, item.dtype):
             variables = _attributes(item) | variables  # scripts often put the sample rate there
             variables[name] = _dataset(path, item)
     return variables
 
 
 def _attributes(item: h5py.HLObject) -> dict[str, Any]:
-    return {name: _plain(value) for name, value in item.attrs.items() if np.size(value) == 1}
+    stored = {name: item.attrs.get_id(name) for name in item.attrs}
+    return {
+        name: _plain(item.attrs[name])
+        for name, each in stored.items()
+        if each.shape is not None and math.prod(each.shape) == 1 and _is_worth_reading(name, each.dtype)
+    }
+
+
+def _is_worth_reading(name: str, dtype: np.dtype[Any]) -> bool:
+    """Text of no fixed length lies in a heap, and the library can loop for ever in a damaged one."""
+    return not dtype.hasobject or column_key(name) in {*KEYS, "model"}
 
 
 def _plain(value: Any) -> Any:
@@ -69,34 +107,41 @@ def _plain_offset(dataset: h5py.Dataset) -> int | None:
     return dataset.id.get_offset()
 
 
-def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
-    name = dataset.name
+def _require_whole(dataset: h5py.Dataset) -> None:
     check_size(dataset.nbytes)
     if dataset.external or dataset.is_virtual:
-        raise InputError(f"{name} is kept in other files, which are not opened")
-    if dataset.size == 1:
-        return _plain(dataset[()])
+        raise InputError(f"{dataset.name} is kept in other files, which are not opened")
     if dataset.chunks:
         whole = dataset.id.get_num_chunks() >= np.prod(np.ceil(np.divide(dataset.shape, dataset.chunks)))
     else:
         whole = dataset.id.get_storage_size() >= dataset.nbytes
-    if not whole:  # HDF5 would fill the gap with zeros
-        raise InputError(f"{name} claims more data than the file holds: it was not written to its end")
+    if not whole and dataset.size != 1:  # HDF5 would fill the gap with zeros
+        raise InputError(
+            f"{dataset.name} claims more data than the file holds: it was not written to its end"
+        )
+
+
+def _dataset(path: Path, dataset: h5py.Dataset) -> Any:
+    _require_whole(dataset)
+    if dataset.size == 1:
+        return _plain(dataset[()])
     offset = _plain_offset(dataset)
     if offset is not None and dataset.ndim == 1 and dataset.size:
         load, length = stored_codes(path, dataset.dtype, [offset], dataset.size), dataset.size
         return StoredArray(dataset.shape, dataset.dtype, lambda index: load(0, *index[0].indices(length)[:2]))
     if offset is not None:
         return mapped(path, dataset.dtype, dataset.shape, offset, False)
-    if max(dataset.nbytes, path.stat().st_size) <= IN_MEMORY_BYTES and not dataset.dtype.names:
-        return dataset[()]
-    is_pairs = dataset.dtype.names == ("real", "imag")  # as MATLAB keeps complex numbers
+    name, is_pairs = dataset.name, dataset.dtype.names == ("real", "imag")  # as MATLAB keeps complex numbers
+
+    def joined(values: NDArray[Any]) -> NDArray[Any]:
+        return values["real"] + 1j * values["imag"] if is_pairs else values
 
     def take(index: Any) -> NDArray[Any]:
         with h5py.File(path, "r") as file:
-            values = file[name][index]
-        return values["real"] + 1j * values["imag"] if is_pairs else values
+            return joined(file[name][index])
 
+    if max(dataset.nbytes, path.stat().st_size) <= IN_MEMORY_BYTES:
+        return joined(dataset[()])
     if dataset.compression and np.prod(dataset.chunks) > 2**18:
         return set_aside(take(()))  # or else every block would unpack a large chunk again
     return StoredArray(dataset.shape, np.dtype(complex) if is_pairs else dataset.dtype, take)

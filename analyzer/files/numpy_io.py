@@ -1,5 +1,6 @@
 """NumPy's .npy and .npz. Only their numbers and text are read: nothing is unpickled."""
 
+import io
 import math
 import shutil
 import zipfile
@@ -15,6 +16,7 @@ from analyzer.files.channel import Contents, check_size, require_bytes
 from analyzer.files.variables import from_variables
 
 FORMAT_VERSION = 1
+_HEADER_BYTES = 2**14
 _PICKLED = "pickled objects, which are never loaded: save a plain array of numbers"
 
 
@@ -44,10 +46,13 @@ def read_npz(path: Path) -> Contents:
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
-    if file.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
+    head = io.BytesIO(file.read(_HEADER_BYTES))  # NumPy would read as much as a damaged header claims
+    if head.read(len(npy.MAGIC_PREFIX)) != npy.MAGIC_PREFIX:
         raise InputError("it is not a NumPy array file")
-    major, _ = file.read(2)
-    return npy.read_array_header_1_0(file) if major == 1 else npy.read_array_header_2_0(file)
+    major, _ = head.read(2)
+    header = npy.read_array_header_1_0(head) if major == 1 else npy.read_array_header_2_0(head)
+    file.seek(head.tell())
+    return header
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Any:

@@ -2,17 +2,21 @@
 
 import json
 import pickle
+import struct
 import tracemalloc
+import zlib
+from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
+import scipy.io
 from scipy.io import savemat
 from sigmf import SigMFFile
 
 import analyzer
 from analyzer import InputError
-from analyzer.files import arrays, channel, hdf5, matlab, numpy_io, open_record
+from analyzer.files import channel, hdf5, matlab_5, numpy_io, open_record
 from analyzer.files.sigmf_io import read_sigmf, write_sigmf
 
 RAILS = np.random.default_rng(0).normal(size=(4, 1000)).astype(np.float32)
@@ -191,8 +195,7 @@ def test_blocks_cover_a_long_record_without_holding_it(tmp_path, monkeypatch, su
 @pytest.mark.parametrize("compressed", [False, True])
 @pytest.mark.parametrize("variables", [{"rx": RAILS.T}, {"a_long_name": FIELD}, {"shot": {"rx": RAILS}}])
 def test_large_matlab_variables_stay_on_disk(tmp_path, monkeypatch, variables, compressed):
-    monkeypatch.setattr(arrays, "IN_MEMORY_BYTES", 1000)
-    monkeypatch.setattr(matlab, "LARGE_VALUES", 1000)
+    monkeypatch.setattr(matlab_5, "IN_MEMORY_BYTES", 1000)
     savemat(path := tmp_path / "a.mat", {"fs": 8e10, "note": "text", **variables}, do_compression=compressed)
     capture = analyzer.read(path)
     np.testing.assert_array_equal(capture.samples, FIELD)
@@ -202,11 +205,10 @@ def test_large_matlab_variables_stay_on_disk(tmp_path, monkeypatch, variables, c
         analyzer.read(path)
 
 
-@pytest.mark.parametrize("large_values", [1000, 10**6])
+@pytest.mark.parametrize("in_memory_bytes", [1000, 10**6])
 @pytest.mark.parametrize("compression", [None, "gzip"])
-def test_matlab_7_3(tmp_path, monkeypatch, large_values, compression):
-    monkeypatch.setattr(matlab, "LARGE_VALUES", large_values)
-    monkeypatch.setattr(hdf5, "IN_MEMORY_BYTES", 1000)
+def test_matlab_7_3(tmp_path, monkeypatch, in_memory_bytes, compression):
+    monkeypatch.setattr(hdf5, "IN_MEMORY_BYTES", in_memory_bytes)
     pairs = FIELD[0].astype(complex).view([("real", "f8"), ("imag", "f8")])
     with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
         for name, values in (("rails", RAILS), ("pairs", np.tile(pairs, (2, 1))), ("fs", [[8e10]])):
@@ -224,9 +226,81 @@ def test_matlab_s_own_files_read_alike_both_ways(shared_data, monkeypatch):
         shared_data / f"measured/{name}.mat" for name in ("subcarrier_qpsk", "unequalized_16qam", "rf_8psk")
     ]
     loaded = [analyzer.read(path).samples for path in paths]
-    monkeypatch.setattr(matlab, "LARGE_VALUES", 1000)
+    monkeypatch.setattr(matlab_5, "IN_MEMORY_BYTES", 1000)
     for path, samples in zip(paths, loaded, strict=True):
         np.testing.assert_array_equal(analyzer.read(path).samples, samples)
+
+
+def test_version_5_reads_as_scipy_reads_it():
+    """SciPy's own test files were saved by MATLAB 6.1 to 7.4, in both byte orders."""
+    paths = sorted((Path(scipy.io.__file__).parent / "matlab/tests/data").glob("test*_[67].*.mat"))
+    if not paths:
+        pytest.skip("this SciPy came without its test files")
+
+    def check(ours, theirs):
+        if isinstance(ours, dict):
+            for name, value in ours.items():
+                check(value, theirs[name] if isinstance(theirs, dict) else theirs[name][()])
+        elif isinstance(ours, list):
+            for pair in zip(ours, theirs, strict=True):
+                check(*pair)
+        elif ours is not None and np.size(theirs):
+            np.testing.assert_array_equal(ours[...] if hasattr(ours, "take") else ours, theirs)
+            checked.append(ours)
+
+    checked = []
+    for path in paths:
+        if order := matlab_5.BYTE_ORDERS.get(path.read_bytes()[124:128]):
+            check(matlab_5.read_variables(path, order), scipy.io.loadmat(path, squeeze_me=True))
+    assert len(checked) > 100
+
+
+@pytest.mark.parametrize(("offset", "value"), [(176, 0), (176, 8), (176, 300), (180, 2**31), (160, 2**30)])
+@pytest.mark.parametrize("compressed", [False, True])
+def test_a_damaged_tag_in_a_mat_file_is_one_message(tmp_path, offset, value, compressed):
+    """The offsets are of the samples' type and size, and of the shape. The first three crash SciPy."""
+    data = bytearray(save(path := tmp_path / "a.mat", {"rx": FIELD}).read_bytes())
+    struct.pack_into("<I", data, offset, value)
+    if compressed:
+        packed = zlib.compress(data[128:])
+        data[128:] = struct.pack("<2I", 15, len(packed)) + packed
+    path.write_bytes(data)
+    with pytest.raises(InputError, match=r"a\.mat: the file is damaged: a variable"):
+        analyzer.read(path)
+
+
+def test_a_header_s_claim_is_not_set_aside_in_memory(tmp_path):
+    (tmp_path / "a.npy").write_bytes(b"\x93NUMPY\x02\x00" + struct.pack("<I", 2**30) + bytes(200))
+    (tmp_path / "a.mat").write_bytes(struct.pack("<5i", 0, 2**14, 2**13, 0, 2) + b"a" + bytes(200))
+    savemat(tmp_path / "whole.mat", {"rx": FIELD}, format="4")
+    analyzer.read(tmp_path / "whole.mat")
+    tracemalloc.start()
+    for name in ("a.npy", "a.mat"):
+        with pytest.raises(InputError, match="damaged"):
+            analyzer.read(tmp_path / name)
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 2**25
+
+
+def test_notes_in_a_damaged_hdf5_heap_are_not_read(tmp_path):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file.create_dataset("samples", data=FIELD).attrs.update(fs=8e10, note="text")
+    path.write_bytes(path.read_bytes().replace(b"GCOL", b"gcol"))
+    assert analyzer.read(path).sample_rate_hz == 8e10
+
+
+def test_cells_structures_and_text_of_version_7_3(tmp_path):
+    with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
+        cells = [file.create_dataset(f"#refs#/{at}", data=rail[None]).ref for at, rail in enumerate(RAILS)]
+        file["shot/rails"] = np.array([cells], h5py.ref_dtype)
+        file["shot/fs"] = [[8e10]]
+        file.create_dataset("model", data=[[65], [66]], dtype="u2").attrs["MATLAB_class"] = np.bytes_("char")
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    capture = analyzer.read(path, "shot.rails.3,shot.rails.4")
+    np.testing.assert_array_equal(capture.samples, FIELD[1:])
+    assert (capture.sample_rate_hz, capture.metadata["instrument"]) == (8e10, "AB")
 
 
 def test_sigmf_keeps_a_capture_exactly(tmp_path):
