@@ -17,10 +17,11 @@ from analyzer.instruments import SetupError
 from drivers.pyvisa_py_fixes import close_resource, mend_socket_resource
 
 CHUNK_BYTES = 1 << 20
+MAX_LINE_BYTES = 1 << 25  # or a device that talks without end would fill the memory
 CONNECT_TIMEOUT_S = 3.0
 NOT_A_NUMBER = 9.9e37
 
-_IDENTITY = re.compile(r"[A-Za-z][\w .&()/-]+(,[ -:<-~]*){3}", re.ASCII)
+_IDENTITY = re.compile(r"[A-Za-z][\w .&()/-]{1,100}(,[ -:<-~]{0,200}){3}", re.ASCII)
 
 
 class Timeout(InstrumentError):
@@ -79,12 +80,13 @@ class Connection:
 
     def _read_line(self, command: str) -> str:
         with self._doing(f"waiting for the reply to {_brief(command)}"):
-            return str(self._resource.read_raw().decode("latin-1").strip())
+            line = self._resource.read_bytes(MAX_LINE_BYTES, break_on_termchar=True)
+        return str(line.decode("latin-1").strip())
 
     def query(self, command: str, shown_as: str | None = None) -> str:
         self.write(command, shown_as)
         reply = self._read_line(shown_as or command)
-        if not (reply and reply.isascii() and reply.isprintable()):
+        if not (0 < len(reply) < MAX_LINE_BYTES and reply.isascii() and reply.isprintable()):
             raise self.garbled(shown_as or command, "" if shown_as else reply)
         return reply
 

@@ -35,7 +35,7 @@ class Infiniium(SingleShotScope):
         self.require_taken("record_length", length)
         error = visa.query(":SYSTem:ERRor?")
         if visa.number(":SYSTem:ERRor?", error.split(",")[0]):
-            raise InstrumentError(f"{self.address}: the scope refused its set-up: error {error}")
+            raise InstrumentError(f"{self.address}: the scope refused its set-up: error {error:.200}")
 
     def _fix(self, visa: Connection, header: str, value: float) -> None:
         """Giving a value also ends its automatic choice, which must come back too."""
@@ -58,7 +58,7 @@ class Infiniium(SingleShotScope):
         )
         for channel, state in zip(self.channels, shown, strict=True):
             self.require_channel_on(channel, is_on(state))
-        self.require(mode.upper().startswith("RTIM"), f"the sampling mode is {mode}: set it to Real Time")
+        self.require(mode.upper().startswith("RTIM"), f"the sampling mode is {mode:.40}: set it to Real Time")
         self.require(
             not is_on(interpolation), "sin(x)/x interpolation is on: switch it off, under Acquisition"
         )

@@ -64,7 +64,7 @@ class VisaInstrument:
             if header not in self._saved:
                 reply = visa.query(f"{header}?")
                 # The value comes last, behind the command's path if headers are still on.
-                if not (found := re.fullmatch(r"(?::?[A-Za-z][\w:]* +)?([\w.,+-]+)", reply)):
+                if not (found := re.fullmatch(r"(?::?[A-Za-z][\w:]* +)?([\w.,+-]{1,200})", reply)):
                     raise visa.garbled(f"{header}?", reply)
                 self._saved[header] = found[1]
 

@@ -34,7 +34,9 @@ class _Tektronix(SingleShotScope):
         visa.write("ACQuire:STATE STOP")
         self._set_time_base(visa)
         if int(visa.query_number("*ESR?")) & _ERROR_BITS:
-            raise InstrumentError(f"{self.address}: the scope refused its set-up: {visa.query('ALLEv?')}")
+            raise InstrumentError(
+                f"{self.address}: the scope refused its set-up: {visa.query('ALLEv?'):.600}"
+            )
 
     def _remember_transfer(self, visa: Connection) -> None:
         self.change(visa, "DATa:SOUrce", f"CH{self.channels[0]}")  # the user's may be off, and then mute
@@ -62,7 +64,7 @@ class _Tektronix(SingleShotScope):
         for channel, select in zip(self.channels, selects, strict=True):
             self.require_channel_on(channel, is_on(state[select]))
         mode = state["ACQuire:MODe?"].upper()
-        self.require(mode.startswith("SAM"), f"the acquisition mode is {mode}: set it to Sample")
+        self.require(mode.startswith("SAM"), f"the acquisition mode is {mode:.40}: set it to Sample")
         self.require(
             visa.number(_INTERPOLATION, state.get(_INTERPOLATION, "1")) < 1.001,
             "the scope is interpolating: lower its sample rate to a real-time one",
@@ -108,7 +110,7 @@ class Tektronix70000(_Tektronix):
     def check(self, visa: Connection) -> None:
         mode = visa.query("ACQuire:SAMPlingmode?").upper()
         name = {"IT": "interpolated real time", "ET": "equivalent time"}.get(mode, mode)
-        self.require(mode == "RT", f"the sampling mode is {name}: set it to Real Time Only")
+        self.require(mode == "RT", f"the sampling mode is {name:.40}: set it to Real Time Only")
         super().check(visa)
 
 

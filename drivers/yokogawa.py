@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from analyzer.errors import InstrumentError
+from analyzer.files.yokogawa import sweep_fault
 from analyzer.instruments import OsaTrace, Role, SetupError
 from analyzer.monitor.bench_file import read_options
 from drivers.connection import Connection, Timeout
@@ -122,7 +123,7 @@ class Aq6370(VisaInstrument):
     def _raise_error(self, visa: Connection, doing: str) -> None:
         reply = visa.query(":SYSTem:ERRor?")
         if visa.number(":SYSTem:ERRor?", reply.split(",")[0]):
-            raise SetupError(f"{self.address}: the OSA refused {doing}: error {reply}")
+            raise SetupError(f"{self.address}: the OSA refused {doing}: error {reply:.200}")
 
     def restore(self, visa: Connection) -> None:
         for header, value in self._saved.items():
@@ -151,12 +152,14 @@ class Aq6370(VisaInstrument):
             count = int(visa.query_number(f":TRACe:DATA:SNUMber? {self._trace}"))
             if not 0 < count <= _MAX_POINTS:
                 raise InstrumentError(f"{self.address}: the sweep left {count} points in {self._trace}")
-            wavelength_nm = 1e9 * visa.query_block(f":TRACe:DATA:X? {self._trace}", "<f8", count)
+            wavelength_m = visa.query_block(f":TRACe:DATA:X? {self._trace}", "<f8", count)
             level_dbm = visa.query_block(f":TRACe:DATA:Y? {self._trace}", "<f8", count)
-            if not (np.all(np.abs(level_dbm) < 300) and np.all(np.abs(wavelength_nm - 1500) < 1500)):
-                raise visa.garbled(":TRACe:DATA:Y?", "values out of range")
-            power_mw = np.where(level_dbm > _NO_READING_DBM, 10 ** (level_dbm / 10), 0.0)
+            with np.errstate(all="ignore"):  # garbled values overflow, and are refused below
+                wavelength_nm = 1e9 * wavelength_m
+                power_mw = np.where(level_dbm <= _NO_READING_DBM, 0.0, 10 ** (level_dbm / 10))
             resolution_nm = round(1e9 * visa.query_number(":SENSe:BANDwidth:RESolution?"), 4)
+            if fault := sweep_fault(wavelength_nm, power_mw, resolution_nm):
+                raise InstrumentError(f"{self.address}: the sweep is garbled: it has {fault}")
             own_db = self._analyze(visa) if self.options.analysis == "instrument" else None
             return OsaTrace(
                 wavelength_nm, power_mw, resolution_nm, self._trace, own_db, self.options.centre_nm
@@ -178,8 +181,9 @@ class Aq6370(VisaInstrument):
         self._raise_error(visa, "the WDM analysis")
         if not 0 < count <= 1024 or (count > 1 and self.options.centre_nm is None):
             return None  # the trace's own reading says what is wrong
-        centres_nm = 1e9 * visa.query_block(":CALCulate:DATA:CWAVelengths?", "<f8", count)
+        centres_m = visa.query_block(":CALCulate:DATA:CWAVelengths?", "<f8", count)
         osnr_db = visa.query_block(":CALCulate:DATA:CSNR?", "<f8", count)
-        away_nm = np.abs(centres_nm - (self.options.centre_nm or centres_nm[0]))
+        with np.errstate(all="ignore"):  # a garbled value is near to nothing
+            away_nm = np.abs(1e9 * centres_m - (self.options.centre_nm or 1e9 * centres_m[0]))
         nearest_db = float(osnr_db[np.argmin(away_nm)])
         return nearest_db if away_nm.min() < 0.2 and abs(nearest_db) < 100 else None

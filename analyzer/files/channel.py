@@ -1,6 +1,7 @@
 """What every reader returns: channels whose samples stay on disk until they are asked for."""
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -53,6 +54,8 @@ class Channel:
     def __post_init__(self) -> None:
         if not (math.isfinite(self.gain) and math.isfinite(self.offset)) or self.gain == 0:
             raise InputError(f"the header's vertical scale is damaged: {self.gain:g} V a step")
+        if self.sample_rate_hz is not None and not 0 < self.sample_rate_hz < math.inf:
+            raise InputError(f"the header's sample rate is damaged: {self.sample_rate_hz:g} S/s")
 
     def volts(self, frame: int = 0, start: int = 0, stop: int | None = None) -> NDArray[Any]:
         """In double precision."""
@@ -95,12 +98,19 @@ class FileError(InputError):
 
     files: Sequence[Path] = ()
 
+    def __init__(self, message: str) -> None:
+        """It may quote a damaged file, which can hold anything, at any length."""
+        if len(message) > 800:
+            message = f"{message[:600]} ... {message[-200:]}"
+        super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "?", message))
+
 
 @contextmanager
 def naming(path: Path | str) -> Iterator[None]:
     """Turn whatever goes wrong with a file into one line that names it."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # damaged numbers overflow, and are then refused as not finite
+            yield
     except FileError:
         raise
     except InputError as error:

@@ -23,7 +23,7 @@ def describe(path: Path) -> dict[str, Any]:
         reason = contents.rate_doubt or "the file does not state it"
         return {
             "source": str(path),
-            "instrument": contents.metadata.get("instrument"),
+            "instrument": str(contents.metadata.get("instrument") or "") or None,
             "sample_rate_hz": longest.sample_rate_hz,
             "rate_reason": None if longest.sample_rate_hz else reason,
             "frames": longest.frames,

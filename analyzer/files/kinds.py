@@ -43,5 +43,9 @@ def open_file(path: Path) -> Contents:
         if not size_bytes:
             raise InputError("the file is empty")
         check_size(size_bytes)
-        module, reader = READERS[path.suffix.lower()]
-        return getattr(import_module(f"analyzer.files.{module}"), reader)(path)
+    module, name = READERS[path.suffix.lower()]
+    reader = getattr(
+        import_module(f"analyzer.files.{module}"), name
+    )  # a missing library is no fault of the file
+    with naming(path):
+        return reader(path)

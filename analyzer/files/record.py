@@ -88,16 +88,15 @@ class Record:
             raise InputError(f"the record is too short: {length} samples")
         is_whole = is_complex or len(self.channels) == 1  # a lone real channel is I, with Q at zero
         rails = list(field) if is_whole else [rail for row in field for rail in (row.real, row.imag)]
-        with np.errstate(over="ignore", invalid="ignore"):  # the capture reports infinite values
-            # A piece at a time, so that codes and volts never leave the processor's cache.
-            for at in range(0, length, _CACHED_SAMPLES):
-                start, stop = piece.start + at, min(piece.start + at + _CACHED_SAMPLES, piece.stop)
-                for rail, channel in zip(rails, self.channels, strict=True):
-                    volts = channel.load(piece.frame, start, stop)
-                    if channel.gain != 1 or channel.offset:
-                        volts = np.multiply(volts, channel.gain, dtype=np.float32)
-                        volts += channel.offset
-                    rail[at : at + _CACHED_SAMPLES] = volts
+        # A piece at a time, so that codes and volts never leave the processor's cache.
+        for at in range(0, length, _CACHED_SAMPLES):
+            start, stop = piece.start + at, min(piece.start + at + _CACHED_SAMPLES, piece.stop)
+            for rail, channel in zip(rails, self.channels, strict=True):
+                volts = channel.load(piece.frame, start, stop)
+                if channel.gain != 1 or channel.offset:
+                    volts = np.multiply(volts, channel.gain, dtype=np.float32)
+                    volts += channel.offset
+                rail[at : at + _CACHED_SAMPLES] = volts
         return field
 
 

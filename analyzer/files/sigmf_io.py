@@ -99,8 +99,8 @@ def read_recording(path: Path) -> Contents:
         for number in range(recording.num_channels)
     ]
     if "constel:metadata" in fields:
-        return Contents(channels, fields["constel:metadata"], recorded=True)
-    return Contents(channels, {"instrument": fields["core:hw"]} if "core:hw" in fields else {})
+        return Contents(channels, dict(fields["constel:metadata"]), recorded=True)
+    return Contents(channels, {"instrument": str(fields["core:hw"])} if "core:hw" in fields else {})
 
 
 def _open(path: Path) -> SigMFFile:

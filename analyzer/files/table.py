@@ -14,7 +14,7 @@ DELIMITERS = ("\t", ";", ",", "|", " ")
 MAX_TABLE_BYTES = 64 * 2**20  # of a table that is held as text; waveforms are not
 
 _NUMBER = re.compile(
-    r"[-+]?(?:(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII
+    r"[-+]?(?:(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?|nan|inf(?:inity)?)", re.IGNORECASE | re.ASCII
 )
 
 
@@ -91,7 +91,7 @@ class Row:
     def number(self, column: str, unit: str = "") -> float:
         """A finite number, which may be followed by ``unit``."""
         text = self.text(column)
-        value = number(re.sub(rf"(?i)\s*{re.escape(unit)}$", "", text))
+        value = number(text.lower().removesuffix(unit.lower()).rstrip())
         if value is None or value - value != 0:
             raise FileError(f"{self.path}: line {self.line}: {column} is {text!r}, which is not a number")
         return value

@@ -3,17 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 
 from analyzer.errors import InputError
-from analyzer.files.table import DELIMITERS, column_key, number, open_text, require_text, split
+from analyzer.files.header import KEYS
+from analyzer.files.table import DELIMITERS, column_key, is_comment, number, open_text, require_text, split
 
 MAX_HEADER_LINES = 1000
 _SAMPLED_ROWS = 40
 _SIDE_COLUMNS = 6  # Tektronix's older layout: name, value, unit, time, volts and a gap, for each channel
 
 _COMPLEX = re.compile(r"\(?[-+.\de ]+[ij]\)?", re.IGNORECASE)
+_DATE = re.compile(r"\d\d?[./]\d\d?[./]\d{4}\b|\d{4}-\d\d-\d\d|\d\d?:\d\d")
+_SPREADSHEET_ERROR = re.compile(r"#N/A|#[A-Z/0]+[!?]|###+")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -44,6 +48,10 @@ class Layout:
     @property
     def decimal_mark(self) -> str:
         return "," if any("," in cell for cell in self.cells()) else "."
+
+    def is_padding(self, row: Sequence[str]) -> bool:
+        """InfiniiVision scopes write times without samples at both ends of a record."""
+        return len(row) == 1 < len(self.columns) and any(each[0].lower() == "x-axis" for each in self.header)
 
     def cells(self) -> list[str]:
         return [row[column] for row in self.sample for column in self.columns if column < len(row)]
@@ -80,7 +88,8 @@ def find_layout(path: Path) -> Layout:
         best = max(filter(None, layouts), key=lambda layout: len(layout.sample), default=None)
     if best is None:
         raise InputError("it holds no table of numbers")
-    return _settle_commas(best)
+    # No name or setting is so long, and the patterns that read them would take minutes.
+    return _settle_commas(replace(best, header=[[cell[:200] for cell in row] for row in best.header]))
 
 
 def _numbers(row: Sequence[str], has_text: bool) -> tuple[int, ...]:
@@ -113,10 +122,35 @@ def _below(delimiter: str, rows: list[list[str]], has_text: bool = False) -> Lay
     if is_numbering and (len(columns) > 2 or any("." in "".join(row) for row in sample)) and len(sample) > 1:
         first, sample = first + 1, sample[1:]
     header = list(filter(None, rows[:first]))
-    # A damaged first row is not a heading. Rows with only a time are InfiniiVision's padding.
-    if header and not is_numbering and len(header[-1]) > 1 and value(header[-1][0]) is not None:
-        first = max(at for at in range(first) if rows[at])
-    return Layout(delimiter, header, first, columns, sample, has_text)
+    layout = Layout(delimiter, header, first, columns, sample, has_text)
+    if header and not is_numbering and _is_damaged_data(header[-1], layout):
+        return replace(layout, first_row=max(at for at in range(first) if rows[at]))
+    return layout
+
+
+def _is_damaged_data(row: Sequence[str], layout: Layout) -> bool:
+    """Whether the row above the numbers is more like them than like a heading, a title or a setting."""
+    if is_comment(row) or layout.is_padding(row) or column_key(row[0]) in KEYS or _DATE.match(row[0]):
+        return False
+    if _SPREADSHEET_ERROR.fullmatch(row[0]) or (len(row) > 1 and value(row[0]) is not None):
+        return True
+    # Whole numbers also number channels and years, so alone they prove nothing.
+    if len(row) > 1 and re.match(r"[-+]?\d", row[0]) and value(row[-1]) is not None:
+        return True
+    sample = layout.sample[:_SAMPLED_ROWS]
+    for column, cell in enumerate(row):
+        if column in layout.columns and re.search("[.,eE]", cell) and (size := abs(value(cell) or 0)):
+            sizes = [abs(value(each[column]) or 0) for each in sample]
+            is_alike = _style(cell) in {_style(each[column]) for each in sample}
+            if is_alike and min(filter(None, sizes), default=0) / 100 < size < 10 * max(sizes):
+                return True
+    line, *lines = (_style(layout.delimiter.join(each)) for each in (row, *sample))
+    return bool(re.search("0[.,]0", line) and get_close_matches(line, set(lines), 1, 0.8))
+
+
+def _style(text: str) -> str:
+    """How numbers are written, whatever their digits and signs."""
+    return re.sub(r"\d", "0", re.sub("[-+]", "", text[:200]))
 
 
 def _settle_commas(layout: Layout) -> Layout:

@@ -41,7 +41,7 @@ def check_ending(path: Path, layout: Layout) -> None:
         file.seek(max(path.stat().st_size - 4096, 0))
         tail = file.read().decode("utf-8", "replace")
     rows = [row for row in split(tail.splitlines()[1:], layout.delimiter) if row]
-    if not rows or is_comment(rows[-1]) or _is_padding(rows[-1], layout):
+    if not rows or is_comment(rows[-1]) or layout.is_padding(rows[-1]):
         return
     last = _picked(rows[-1], layout)
     if not all(last) and any(value(cell) is not None for cell in last):
@@ -53,11 +53,6 @@ def check_ending(path: Path, layout: Layout) -> None:
 
 def _picked(row: Sequence[str], layout: Layout) -> list[str]:
     return [row[column] if column < len(row) else "" for column in layout.columns]
-
-
-def _is_padding(row: Sequence[str], layout: Layout) -> bool:
-    """InfiniiVision scopes write times without samples at both ends of a record."""
-    return len(row) == 1 < len(layout.columns) and any(each[0].lower() == "x-axis" for each in layout.header)
 
 
 def _stacked(path: Path, batches: Iterable[NDArray[Any]], dtype: np.dtype[Any], width: int) -> Array:
@@ -107,7 +102,7 @@ def _rows(lines: Iterable[str], layout: Layout, is_complex: bool) -> Iterator[li
     parse = value if is_complex else number
     for line, row in enumerate(split(lines, layout.delimiter), layout.first_row + 1):
         cells = _picked(row, layout)
-        if not any(cells if layout.has_text else row) or is_comment(row) or _is_padding(row, layout):
+        if not any(cells if layout.has_text else row) or is_comment(row) or layout.is_padding(row):
             continue
         values = [parse(cell) for cell in cells]
         if None in values:

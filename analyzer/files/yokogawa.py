@@ -77,14 +77,30 @@ def _points(rows: Sequence[tuple[int, Sequence[str]]], column: int) -> list[list
 def _trace(
     points: np.ndarray, settings: dict[str, float | None], name: str | None, is_linear: bool
 ) -> OsaTrace:
-    claimed = int(settings.get("SMPL") or 1)
+    claimed = settings.get("SMPL") or 1
     if len(points) < claimed:
         raise InputError(
-            f"the file is truncated: its header claims {claimed} points, and it holds {len(points)}"
+            f"the file is truncated: its header claims {claimed:.0f} points, and it holds {len(points)}"
         )
     axis, level = points.T
     if settings.get("WLFREQ") == 1 and axis.max() < 600:  # the axis is in THz
         axis = LIGHT_NM_THZ / axis
-    if is_linear or (level.min() >= 0 and "LSCL" not in settings):
-        return OsaTrace(axis, level, settings.get("RESLN"), name)
-    return OsaTrace(axis, 10 ** (level / 10), settings.get("RESLN"), name)
+    if not (is_linear or (level.min() >= 0 and "LSCL" not in settings)):
+        level = 10 ** (level / 10)
+    if fault := sweep_fault(axis, level, settings.get("RESLN")):
+        raise InputError(f"the file is damaged: it has {fault}")
+    return OsaTrace(axis, level, settings.get("RESLN"), name)
+
+
+def sweep_fault(wavelength_nm: np.ndarray, power_mw: np.ndarray, resolution_nm: float | None) -> str | None:
+    """What no AQ637x can have measured, of a sweep in the order that it was taken."""
+    if not np.all((wavelength_nm > 0) & (wavelength_nm < 1e4)):
+        return "a wavelength out of range"
+    steps_nm = np.diff(wavelength_nm)
+    if (steps_nm > 0).any() and (steps_nm < 0).any():
+        return "wavelengths out of order"
+    if not np.all(np.abs(power_mw) < 1e30):
+        return "a level out of range"
+    return (
+        None if resolution_nm is None or 0 < resolution_nm < 100 else f"a resolution of {resolution_nm:g} nm"
+    )

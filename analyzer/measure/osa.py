@@ -61,7 +61,7 @@ def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
     first_nm, last_nm = trace.wavelength_nm[[0, -1]].tolist()
     wavelength_nm, step_nm = np.linspace(first_nm, last_nm, len(trace.power_mw), retstep=True)
     power = np.interp(wavelength_nm, trace.wavelength_nm, trace.power_mw)
-    resolution = max((trace.resolution_nm or 0.0) / step_nm, 1.0)
+    resolution = min(max((trace.resolution_nm or 0.0) / step_nm, 1.0), len(power))
     smooth = np.maximum(uniform_filter1d(power, 2 * round(resolution / 5) + 1), 1e-12 * power.max())
     centre_nm = None
     try:

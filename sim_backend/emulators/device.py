@@ -30,7 +30,7 @@ class Answer:
 
 
 def number(text: str, low: float = -1e30, high: float = 1e30) -> float:
-    found = re.fullmatch(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:E[-+]?\d+)?)\s*([A-Z]*)", text.upper())
+    found = re.fullmatch(r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:E[-+]?\d+)?)\s*([A-Z]*)", text.upper())
     if not found or found[2] not in _SUFFIXES:
         raise ScpiError(-104, "Data type error")
     if not low <= (value := float(found[1]) * _SUFFIXES[found[2]]) <= high:

@@ -7,6 +7,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from typing import BinaryIO
 
 from analyzer.monitor.scpi import MAX_MESSAGE_BYTES, ScpiError, SocketServer, messages
@@ -74,28 +75,28 @@ class Vxi11(SocketServer):
     """ONC RPC on a port of its own, with no port mapper."""
 
     def __init__(self, device: Device, port: int = 0) -> None:
-        self._device = device
-        super().__init__(self._converse, LOOPBACK, port)
+        super().__init__(partial(serve_vxi11, device), LOOPBACK, port)
         device.on_restart.append(self.drop_clients)
 
     @property
     def address(self) -> str:
         return f"TCPIP::{self.host},{self.port}::inst0::INSTR"
 
-    def _converse(self, client: socket.socket) -> None:
-        if time.monotonic() < self._device.away_until:
-            return
-        link = _Link(self._device, client)
-        with client.makefile("rb") as stream, suppress(HangUp, struct.error):
-            while True:
-                call = _read_record(stream)
-                xid, _, _, _, _, procedure = struct.unpack_from(">6I", call)
-                at = 24
-                for _ in ("credentials", "verifier"):
-                    at += 8 + -(-struct.unpack_from(">I", call, at + 4)[0] // 4) * 4
-                # A reply, accepted, with no verifier, and successful.
-                reply = struct.pack(">6I", xid, 1, 0, 0, 0, 0) + link.call(procedure, call[at:])
-                client.sendall(struct.pack(">I", _LAST_FRAGMENT | len(reply)) + reply)
+
+def serve_vxi11(device: Device, client: socket.socket) -> None:
+    if time.monotonic() < device.away_until:
+        return
+    link = _Link(device, client)
+    with client.makefile("rb") as stream, suppress(HangUp, struct.error):
+        while True:
+            call = _read_record(stream)
+            xid, _, _, _, _, procedure = struct.unpack_from(">6I", call)
+            at = 24
+            for _ in ("credentials", "verifier"):
+                at += 8 + -(-struct.unpack_from(">I", call, at + 4)[0] // 4) * 4
+            # A reply, accepted, with no verifier, and successful.
+            reply = struct.pack(">6I", xid, 1, 0, 0, 0, 0) + link.call(procedure, call[at:])
+            client.sendall(struct.pack(">I", _LAST_FRAGMENT | len(reply)) + reply)
 
 
 def _read_record(stream: BinaryIO) -> bytes:

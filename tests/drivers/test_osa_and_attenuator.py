@@ -45,6 +45,14 @@ def test_the_instruments_analysis_is_not_believed_where_it_misses_part_of_the_si
     assert "integral range" in reading.reason
 
 
+def test_a_garbled_resolution_is_refused(rack, open_instrument, monkeypatch):
+    osa = open_instrument(rack, "osa")
+    execute = rack.osa.execute
+    monkeypatch.setattr(rack.osa, "execute", lambda text: b"1E12" if "RESolution?" in text else execute(text))
+    with pytest.raises(InstrumentError, match="garbled: it has a resolution"):
+        osa.sweep()
+
+
 def test_a_stored_trace_is_neither_overwritten_nor_read_as_new(rack, open_instrument):
     osa = open_instrument(rack, "osa")
     assert osa.sweep().name == "TRA"

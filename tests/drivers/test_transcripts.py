@@ -116,6 +116,18 @@ def test_scpis_not_a_number_is_not_a_number(scripted):
         scripted(("A?", b"9.91E+37\n")).query_number("A?")
 
 
+def test_a_reply_without_end_is_cut_off(scripted, monkeypatch):
+    monkeypatch.setattr("drivers.connection.MAX_LINE_BYTES", 1000)
+    with pytest.raises(InstrumentError, match="garbled"):
+        scripted(("A?", b"1" * 2000)).query("A?")
+
+
+def test_a_setting_of_absurd_length_is_not_kept_to_be_sent_back(scripted):
+    visa = scripted(("A?", b"9" * 5000 + b"\n"))
+    with pytest.raises(InstrumentError, match="garbled"):
+        Aq6370(visa, "", {}).remember(visa, "A")
+
+
 def test_replies_left_by_an_earlier_client_are_read_past(scripted):
     old = b"#3256" + bytes(range(256)) + b"\n1\n" + TEK
     visa = scripted(("*IDN?", old + TEK), ("*ESR?", b"0\n"), ("A?", b"7\n"))

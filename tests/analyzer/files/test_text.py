@@ -179,6 +179,69 @@ def test_what_is_wrong_or_ambiguous_is_named(tmp_path, text, cause):
         read(tmp_path, text)
 
 
+@pytest.mark.parametrize("heading", ["", "I,Q\n"])
+@pytest.mark.parametrize(
+    "first",
+    ["0.1x34,0.5678", "#N/A,0.5678", "#REF!,#REF!", "overload,0.5678", ",0.5678", "0.1234", "0.12340.5678"],
+)
+def test_a_damaged_first_row_is_no_heading(tmp_path, heading, first):
+    with pytest.raises(InputError, match=f"line {1 + bool(heading)}"):
+        read(tmp_path, f"{heading}{first}\n" + rows(*RAILS[:2], style="{:.4f}"))
+
+
+@pytest.mark.parametrize(
+    ("first", "style"), [("0.1x34", "{:.4f}"), ("#DIV/0!", "{:.4f}"), ("12x,34", "{0:.0f},{0:.0f}")]
+)
+def test_a_damaged_first_row_of_one_column_or_of_codes(tmp_path, first, style):
+    with pytest.raises(InputError, match="line 1"):
+        read(tmp_path, f"{first}\n" + rows(100 * RAILS[0], style=style))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Gain,0.5",
+        "Averages,16",
+        "Sample rate,2.0000e+10",
+        "Step,1.2500e-11",
+        "05.03.2024",
+        "2024-03-05,14",
+        "2.5GBd",
+        "2024",
+    ],
+)
+def test_a_title_or_setting_above_the_numbers_is_no_damaged_row(tmp_path, above):
+    capture = read(tmp_path, f"{above}\n" + rows(*RAILS[:2], style="{:.4e}"))
+    np.testing.assert_allclose(capture.samples, FIELD[:1], atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "text",
+    [with_line(9, "1e308,1,1,1,1\n"), "I" + " " * 60_000 + "\x0b,\n0.1,0.2,0.3\n" * 2, "1" * 60_000 + "x\n"],
+    ids=["overflow", "spaces", "digits"],
+)
+def test_extreme_cells_give_one_short_line(tmp_path, text):
+    with pytest.raises(InputError) as caught:
+        read(tmp_path, text)
+    assert str(caught.value).isprintable() and len(str(caught.value)) < 1000
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("1549.50", "1594.50", "out of order"),
+        ("1549.50,-50", "1549.50,5000", "level"),
+        ("0.02", "nan", "resolution"),
+    ],
+)
+def test_a_damaged_osa_trace_is_refused(tmp_path, old, new, cause):
+    text = '"LSCL",10\n"RESLN",0.02\n"[TRACE DATA]"\n' + "".join(f"1549.{at:02},-50\n" for at in range(99))
+    (path := tmp_path / "W0001.CSV").write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=f"damaged: .*{cause}"):
+        read_traces(path)
+
+
 def test_a_long_table_is_kept_on_disk(tmp_path, monkeypatch):
     monkeypatch.setattr(text_numbers, "IN_MEMORY_TEXT_BYTES", 0)
     for text in (WAVEFORMS["plain"], WAVEFORMS["plain"] + ",\n"):
