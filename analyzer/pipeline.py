@@ -118,7 +118,10 @@ class Analyzer:
             found.warnings[:0] = warnings
         if found.refusal is None:
             self._last = Reception(
-                band=found.band, symbol_rate_hz=found.symbol_rate_hz, spread_symbols=found.spread_symbols, correction=found.correction
+                band=found.band,
+                symbol_rate_hz=found.symbol_rate_hz,
+                spread_symbols=found.spread_symbols,
+                correction=found.correction,
             )
         return found
 

@@ -88,7 +88,11 @@ def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = 
         symmetry = (2, 2)
     line, margin = _line(symbols, *(symmetry or (4, 4)))
     # 8PSK's faults can give it a faint fourth-power line too.
-    if symmetry is None and line.strength < 0.2 and (margin < 3 or np.square(power(symbols[:, :2048])).mean() < 1.3):
+    if (
+        symmetry is None
+        and line.strength < 0.2
+        and (margin < 3 or np.square(power(symbols[:, :2048])).mean() < 1.3)
+    ):
         eighth, eighth_margin = _line(symbols, 8, 4)
         if eighth_margin > 1 and (eighth.strength > 1.5 * line.strength or margin < 1):
             line, margin = eighth, eighth_margin

@@ -43,7 +43,9 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
             neighbours = before[source % polarizations, tap:]
             add_scaled(lock.corrected[output, _REACH:-_REACH], neighbours, weight, is_mirrored)
             if not is_mirrored:
-                add_scaled(lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False)
+                add_scaled(
+                    lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False
+                )
         taps *= found
         mirror -= taps[rows, _REACH - MIRROR_REACH : _REACH + MIRROR_REACH + 1, polarizations + rows]
         if power(taps).sum() < 0.05 * polarizations * min(noise, 0.05):

@@ -107,7 +107,9 @@ def _fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_fir
             if drift.any() or equalizer.power_of(turn) / 3 > _DRIFT_SHOWS * scatter:
                 drift, moved = drift + turn, moved + equalizer.power_of(turn) / 3
         taps = taps + step
-        (taps, drift), equalized = normalized(np.stack([taps, drift]), equalizer.run_drifting(taps, drift, count))
+        (taps, drift), equalized = normalized(
+            np.stack([taps, drift]), equalizer.run_drifting(taps, drift, count)
+        )
         lock.apply(equalized)
         misadjustment = (equalizer.freedom(noise) + _DRIFT_FREEDOM * drift.any()) * scatter
         # Blurred clusters guide the taps poorly, so small steps there go on for as long as they sharpen them.

@@ -16,7 +16,9 @@ def density(symbols: Complex, size: int, extent: float) -> Real:
 
 
 @kernel
-def locate(symbols: Complex, cells_per_unit: np.float32, size: int, cells: np.ndarray, beyond: Complex) -> None:
+def locate(
+    symbols: Complex, cells_per_unit: np.float32, size: int, cells: np.ndarray, beyond: Complex
+) -> None:
     """The flat index of the cell below and left of each symbol, or -1 off the grid, and how far on it lies."""
     middle, last = np.float32(size / 2 - 0.5), np.float32(size - 1)
     for k in range(len(symbols)):

@@ -111,7 +111,10 @@ class Equalizer:
 
 def dispersion_of(response: np.ndarray) -> float:
     """What an `Equalizer.response` undoes, as a delay in symbols for one symbol rate more."""
-    turn, step = np.vecdot(response[:, :-1], response[:, 1:]), RESPONSE_FREQUENCIES[1] - RESPONSE_FREQUENCIES[0]
+    turn, step = (
+        np.vecdot(response[:, :-1], response[:, 1:]),
+        RESPONSE_FREQUENCIES[1] - RESPONSE_FREQUENCIES[0],
+    )
     advance = np.angle(turn * turn.sum(axis=1, keepdims=True).conj()).sum(axis=0) / (2 * np.pi * step)
     return slope(RESPONSE_FREQUENCIES[1:], advance) / len(response)
 
@@ -173,7 +176,9 @@ def _filter(stream: Complex, hop: int, taps: Complex, result: Complex) -> None:
                 c, d = load(stream, at + 2 * hop), load(stream, at + 3 * hop)
                 ai, aq, bi, bq = ai + a * to_i, aq + a * to_q, bi + b * to_i, bq + b * to_q
                 ci, cq, di, dq = ci + c * to_i, cq + c * to_q, di + d * to_i, dq + d * to_q
-            sums = fold(fold(fold(ai, aq, 8), fold(bi, bq, 8), 4), fold(fold(ci, cq, 8), fold(di, dq, 8), 4), 2)
+            sums = fold(
+                fold(fold(ai, aq, 8), fold(bi, bq, 8), 4), fold(fold(ci, cq, 8), fold(di, dq, 8), 4), 2
+            )
             store(result, 2 * (o * count + k), fold(sums, sums, 1), 8)
 
 
@@ -189,7 +194,14 @@ def _correlate(stream: Complex, hop: int, error: Complex, sums: Complex) -> None
             for k in range(error.shape[1]):
                 i, q, at = spread(error[o, k].real), spread(error[o, k].imag), k * hop
                 a, b, c = load(stream, at + first), load(stream, at + second), load(stream, at + third)
-                ai, aq, bi, bq, ci, cq = ai + a * i, aq + a * q, bi + b * i, bq + b * q, ci + c * i, cq + c * q
+                ai, aq, bi, bq, ci, cq = (
+                    ai + a * i,
+                    aq + a * q,
+                    bi + b * i,
+                    bq + b * q,
+                    ci + c * i,
+                    cq + c * q,
+                )
             for start, by_real, by_imag in ((first, ai, aq), (second, bi, bq), (third, ci, cq)):
                 store(sums, o * width + start, by_real, LANES)
                 store(sums, (len(error) + o) * width + start, by_imag, LANES)

@@ -34,7 +34,9 @@ class Hop:
 
 def is_steady(rows: Complex, window: int) -> bool:
     """Whether a tone at zero frequency is there in every half window."""
-    heights = power(np.add.reduceat(rows, np.arange(0, rows.shape[1] - window // 4, window // 2), axis=1)).sum(axis=0)
+    heights = power(
+        np.add.reduceat(rows, np.arange(0, rows.shape[1] - window // 4, window // 2), axis=1)
+    ).sum(axis=0)
     return bool(heights.min() > 0.2 * heights.mean())
 
 
@@ -52,7 +54,9 @@ def find_hop(rows: Complex, window: int) -> Hop | None:
     gains = np.array([side.max(axis=1) - side[:, main] for side in (before, after)])
     is_after, split = np.unravel_index(gains.argmax(), gains.shape)
     windows = count - 1 - split if is_after else split + 1
-    first, second = (peak_position(side[split], int(side[split].argmax())) / (2 * window) for side in (before, after))
+    first, second = (
+        peak_position(side[split], int(side[split].argmax())) / (2 * window) for side in (before, after)
+    )
     step = (second - first + 0.5) % 1 - 0.5
     height = float(spectra[:, main].sum()) / count - noise
     least = max(_SIGNIFICANT * noise * (1 + np.sqrt(2 * windows / len(rows))), 0.03 * height * windows)

@@ -106,7 +106,9 @@ class Lock:
     def blurring(self, count: int) -> float:
         """The largest error power in three later runs of ``count`` symbols, over that in the first."""
         starts = (int(share * (self.corrected.shape[1] - count)) for share in (0, 0.38, 0.71, 1))
-        first, *later = (mean_power(self.template.errors(self.corrected[:, at : at + count])).sum() for at in starts)
+        first, *later = (
+            mean_power(self.template.errors(self.corrected[:, at : at + count])).sum() for at in starts
+        )
         return float(max(later) / (first + 1e-30))
 
     def phase_steps_rad(self) -> Real:
@@ -159,7 +161,12 @@ class Lock:
 def _mirrored_part(errors: Complex, symbols: Complex) -> Complex:
     """How much of the neighbours' conjugates the errors hold."""
     inner, length = errors[:, None, MIRROR_REACH:-MIRROR_REACH].conj(), 2 * MIRROR_REACH + 1
-    found = np.array([correlate_stream(row[:, None], each, length, 1)[0, :, 0] for row, each in zip(symbols, inner, strict=True)])
+    found = np.array(
+        [
+            correlate_stream(row[:, None], each, length, 1)[0, :, 0]
+            for row, each in zip(symbols, inner, strict=True)
+        ]
+    )
     found[:, MIRROR_REACH] = 0
     return found.conj()
 
@@ -197,8 +204,15 @@ def _moments(first: Complex, second: Complex) -> Complex:
         for k in range(first.shape[1]):
             a, b = first[row, k], second[row, k]
             i, q, own = i + a.real, q + a.imag, own + a.real * a.real + a.imag * a.imag
-            ii, iq, qi, qq = ii + a.real * b.real, iq + a.real * b.imag, qi + a.imag * b.real, qq + a.imag * b.imag
-        for column, total in enumerate((complex(i, q), complex(ii - qq, qi + iq), complex(ii + qq, qi - iq), complex(own, own - own))):
+            ii, iq, qi, qq = (
+                ii + a.real * b.real,
+                iq + a.real * b.imag,
+                qi + a.imag * b.real,
+                qq + a.imag * b.imag,
+            )
+        for column, total in enumerate(
+            (complex(i, q), complex(ii - qq, qi + iq), complex(ii + qq, qi - iq), complex(own, own - own))
+        ):
             result[row, column] = total / first.shape[1]
     return result
 
@@ -209,7 +223,9 @@ def _readings(symbols: Complex, errors: Complex, phase_rad: Real, stiffness: Sca
     result = np.empty(errors.shape, np.float32)
     for row in range(len(errors)):
         for k in range(errors.shape[1]):
-            result[row, k] = phase_rad[row, k] - (errors[row, k] * symbols[row, k].conjugate()).imag / stiffness
+            result[row, k] = (
+                phase_rad[row, k] - (errors[row, k] * symbols[row, k].conjugate()).imag / stiffness
+            )
     return result
 
 

@@ -124,7 +124,9 @@ def _weigh(spectra: Complex, lowest: int, direct: Complex, mirrored: Complex, mo
                 own, images, result = spectra[b, row, up:], spectra[b, row], moved[b, row, to:]
                 own_weights, image_weights = direct[row, done:], mirrored[row, done:]
                 for k in range(run):
-                    result[k] = own[k] * own_weights[k] + images[np.uint64(down - k)].conjugate() * image_weights[k]
+                    result[k] = (
+                        own[k] * own_weights[k] + images[np.uint64(down - k)].conjugate() * image_weights[k]
+                    )
                 done += run
 
 

@@ -41,7 +41,9 @@ def demodulate_all(
         high = low + int(segment_bounds(total - low, length)[1])
         ahead, stretch = (low + high - 2 * middle) / known.count, (high - low) / known.count
         guess = replace(known, taps=known.taps + ahead * known.drift, drift=stretch * known.drift)
-        result = demodulate(equalizer.part(low, high), guess, line, zero_frequency, high - low > _SHORT_SYMBOLS)
+        result = demodulate(
+            equalizer.part(low, high), guess, line, zero_frequency, high - low > _SHORT_SYMBOLS
+        )
         if result is None:
             length = _SHORT_SYMBOLS
             continue
@@ -51,7 +53,9 @@ def demodulate_all(
         parts.append(part)
         bounds.append(high)
         middle, turn_rad = (low + high) / 2, math.sqrt(equalizer.power_of(known.drift))
-        length = int(np.clip((high - low) * _MOST_TURN_RAD / (turn_rad + 1e-9), _SHORT_SYMBOLS / 2, 2 * length))
+        length = int(
+            np.clip((high - low) * _MOST_TURN_RAD / (turn_rad + 1e-9), _SHORT_SYMBOLS / 2, 2 * length)
+        )
         length = min(length, _SEGMENT_SYMBOLS)
     found.symbols, found.fold = joined(parts, np.array(bounds), line.order), line.fold
     return first

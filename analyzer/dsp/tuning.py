@@ -56,7 +56,10 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, w
         tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted))
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
-        if training is None or abs(dispersion_of(response := equalizer.response(training.taps))) < _EQUALIZED_SPREAD:
+        if (
+            training is None
+            or abs(dispersion_of(response := equalizer.response(training.taps))) < _EQUALIZED_SPREAD
+        ):
             break
         clock = replace(clock, dispersion=tuning.spread_symbols(response) / clock.rate**2)
     return tuning

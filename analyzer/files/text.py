@@ -15,6 +15,7 @@ from analyzer.errors import InputError
 from analyzer.files import header as stated
 from analyzer.files.arrays import Array
 from analyzer.files.channel import ENVELOPE, LOGIC, Channel, Contents, interleaved_iq
+from analyzer.files.naming import role
 from analyzer.files.table import column_key, number
 from analyzer.files.text_layout import Layout, find_layout
 from analyzer.files.text_numbers import read_numbers
@@ -71,12 +72,21 @@ def read_text(path: Path) -> Contents:
         )
         is_iq = "iqcenterfrequency" in header or str(header.get("waveformtype")).upper() == "IQ"
         channels.append(interleaved_iq(column) if is_iq else column)
+    if len(channels) == 1:
+        _check_no_rail_is_empty(layout)
     model = next(
         (str(settings[key][0][1]) for key in ("model", "modelnumber", "frame") if key in settings), None
     )
     return Contents(
         channels, {"instrument": model.replace(":", ",")} if model else {}, next(iter(doubts), None)
     )
+
+
+def _check_no_rail_is_empty(layout: Layout) -> None:
+    """Or else I without its Q would pass for a capture of one real channel."""
+    for place, name in enumerate(layout.header[-1] if layout.header else ()):
+        if place not in layout.columns and (role(name) or "").endswith(("I", "Q")):
+            raise InputError(f"its column {name} holds no numbers")
 
 
 def _settings(layout: Layout) -> Settings:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from analyzer.errors import InputError
 from analyzer.files.header import KEYS
+from analyzer.files.naming import role
 from analyzer.files.table import DELIMITERS, column_key, is_comment, number, open_text, require_text, split
 
 MAX_HEADER_LINES = 1000
@@ -103,7 +104,7 @@ def _beside(delimiter: str, rows: list[list[str]]) -> Layout | None:
         starts = range(0, len(row), _SIDE_COLUMNS)
         if len(row) > 4 and all(column_key(row[start]) == "recordlength" for start in starts):
             columns = [start + offset for start in starts for offset in (3, 4)]
-            if all(column < len(row) and number(row[column]) is not None for column in columns):
+            if any(set(columns) <= set(_numbers(each, True)) for each in rows[at : at + 2]):
                 return Layout(
                     delimiter, rows[at : at + 25], at, columns, list(filter(None, rows[at:])), True, True
                 )
@@ -113,9 +114,11 @@ def _beside(delimiter: str, rows: list[list[str]]) -> Layout | None:
 def _below(delimiter: str, rows: list[list[str]], has_text: bool = False) -> Layout | None:
     shapes = [_numbers(row, has_text) for row in rows]
     counts = Counter(filter(None, shapes))
-    if max(counts.values(), default=0) < (_SAMPLED_ROWS if has_text else 1):
+    columns, count = next(iter(counts.most_common(1)), ((), 0))
+    # A few settings also mix text with numbers, but a short list of points has two columns of them.
+    is_list = len(columns) > 1 and count >= max(4, sum(map(bool, rows)) - 2)
+    if not count or (has_text and count < _SAMPLED_ROWS and not is_list):
         return None
-    columns = counts.most_common(1)[0][0]
     first = shapes.index(columns)
     sample = [row for row, shape in zip(rows, shapes, strict=True) if shape == columns]
     is_numbering = sample[0] == [str(column) for column in range(len(columns))]  # pandas' default names
@@ -123,19 +126,21 @@ def _below(delimiter: str, rows: list[list[str]], has_text: bool = False) -> Lay
         first, sample = first + 1, sample[1:]
     header = list(filter(None, rows[:first]))
     layout = Layout(delimiter, header, first, columns, sample, has_text)
-    if header and not is_numbering and _is_damaged_data(header[-1], layout):
+    if header and not is_numbering and _ends_in_damaged_data(layout):
         return replace(layout, first_row=max(at for at in range(first) if rows[at]))
     return layout
 
 
-def _is_damaged_data(row: Sequence[str], layout: Layout) -> bool:
+def _ends_in_damaged_data(layout: Layout) -> bool:
     """Whether the row above the numbers is more like them than like a heading, a title or a setting."""
+    *above, row = layout.header
     if is_comment(row) or layout.is_padding(row) or column_key(row[0]) in KEYS or _DATE.match(row[0]):
         return False
     if _SPREADSHEET_ERROR.fullmatch(row[0]) or (len(row) > 1 and value(row[0]) is not None):
         return True
     # Whole numbers also number channels and years, so alone they prove nothing.
-    if len(row) > 1 and re.match(r"[-+]?\d", row[0]) and value(row[-1]) is not None:
+    is_placed = re.match(r"[-+]?\d", row[0]) or (above and all(map(role, above[-1])))
+    if len(row) > 1 and is_placed and value(row[-1]) is not None:
         return True
     sample = layout.sample[:_SAMPLED_ROWS]
     for column, cell in enumerate(row):

@@ -108,7 +108,12 @@ def _starts() -> tuple[list[_Start], Complex, Real, np.ndarray]:
                 alphabets.append(gain * points / _EIGHTH_TURN**turned)
                 priors.append(np.log(probabilities))
     ends = np.cumsum([len(each) for each in alphabets])
-    return starts, np.concatenate(alphabets, dtype=np.complex64), np.concatenate(priors, dtype=np.float32), ends
+    return (
+        starts,
+        np.concatenate(alphabets, dtype=np.complex64),
+        np.concatenate(priors, dtype=np.float32),
+        ends,
+    )
 
 
 def _fold(name: str) -> int:

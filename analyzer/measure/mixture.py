@@ -84,7 +84,9 @@ class Fitter:
     def climb(self, steps: int) -> None:
         for _ in range(steps):
             for length in (1.0, 0.4, 0.1):
-                values, gain = _step(self._values, self._score, self._information, self._free, self._limits, length)
+                values, gain = _step(
+                    self._values, self._score, self._information, self._free, self._limits, length
+                )
                 if gain < 0.02:
                     return
                 trial = _evaluate(*self._signal, values)

@@ -109,6 +109,11 @@ def test_other_tables_of_i_and_q(tmp_path, text, rate_hz):
     assert capture.sample_rate_hz == (rate_hz and pytest.approx(rate_hz))
 
 
+def test_a_short_list_of_points_may_have_a_column_of_notes(tmp_path):
+    text = "name,i,q\n" + rows("abcdefgh", *RAILS[:2, :8], style="{}")
+    np.testing.assert_allclose(read(tmp_path, text).samples, FIELD[:1, :8], atol=1e-6)
+
+
 def test_one_column_with_decimal_commas_is_not_two_channels(tmp_path):
     np.testing.assert_allclose(
         read(tmp_path, semicolons(rows(RAILS[0], style="{}"))).samples, RAILS[:1], atol=1e-6
@@ -165,6 +170,9 @@ def with_line(number, new):
         (WAVEFORMS["tektronix"].replace("ANALOG", "DIGITAL"), "logic"),
         ("Frequency (Hz),Level\n" + rows(np.arange(300) * 1e7, RAILS[0]), "spectrum"),
         (rows(*RAILS[:3]), "3 channels"),
+        ("I,Q\n" + rows(RAILS[0], style="{},"), "column Q holds no numbers"),
+        ("CH1,CH2\nn/a,14\n" + rows(*(RAILS[:2] * 50), style="{:.0f}"), "line 2: 'n/a'"),
+        (WAVEFORMS["tektronix, beside"].replace(str(RAILS[0, 0]), "n/a", 1), "line 1: 'n/a'"),
         (rows(*RAILS.T), "wrong shape"),
         (rows(*RAILS[:2], style="{}").replace(".", ","), "both columns and decimals"),
         (rows(*(RAILS[:2] * 2000), style="{:,.0f}", between=";"), "thousands separator"),
