@@ -113,6 +113,18 @@ def _chart(axes, kind, rng):
     elif kind == "text":
         for row, column in np.ndindex(*[rng.choice([2, 4, 8])] * 2):
             axes.text(0.05 + column / 9, 0.05 + row / 9, f"{rng.random():.2f}")
+    elif kind == "table":
+        side, limit, size = rng.choice([2, 4, 4, 8]), rng.choice([10, 100]), rng.choice([7, 10, 14, 20])
+        weight = str(rng.choice(["normal", "bold"]))
+        for place in np.ndindex(side, side):
+            axes.text(
+                *np.add(place, 0.5) / side,
+                rng.integers(limit),
+                size=size,
+                weight=weight,
+                ha="center",
+                va="center",
+            )
     elif kind == "panels":
         for row, column in np.ndindex(2, 2):
             axes.inset_axes((0.55 * column, 0.55 * row, 0.4, 0.4)).imshow(rng.random((20, 20)))
@@ -135,6 +147,8 @@ def cases(count, rng, path):
         symbols = noisy(points, snr_db, int(rng.choice([4000, 16000, 65000])), rng)
         picture(unit_power(symbols)[None].astype(np.complex64)).save(file)
         yield f"our own {file.suffix}", name, snr_db, file
+        draw(file, "table", rng)
+        yield "table of numbers", None, None, file
         if number % 2:
             draw(file, OTHERS[number // 2 % len(OTHERS)], rng)
             yield "no constellation", None, None, file

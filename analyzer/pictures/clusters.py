@@ -138,6 +138,8 @@ def _judged(ink: Real, places: Complex, name: str) -> Verdict:
     pattern = Pattern(ink, places, is_oblong=name in OBLONG_FORMATS)
     if not (pattern.is_separate() and pattern.is_alone() and pattern.is_round()):
         return Verdict()
+    if pattern.is_print():
+        return Verdict(len(places), True)
     masses, quarter = pattern.masses_outward(), len(places) // 4
     if len(places) > 8 and masses[:quarter].mean() > _MOST_FADING * masses[-quarter:].mean():
         reason = f"the clusters lie as {name}'s do, but the outer ones are fainter: it may be shaped"

@@ -20,11 +20,15 @@ def spacing_of(points: np.ndarray) -> float:
     return float(np.median(KDTree(pairs(points)).query(pairs(points), 2)[0][:, 1]))
 
 
+def _at_pixels(image: Real, at: np.ndarray) -> np.ndarray:
+    return ndimage.map_coordinates(image, [at.imag, at.real], order=1)
+
+
 class Pattern:
     """The ink on a square of probes about the centre. Lengths are in spacings, and a typical cluster's ink is one."""
 
     def __init__(self, ink: Real, places: Complex, is_oblong: bool) -> None:
-        self._ink, self._centre = ink, places.mean()
+        self._ink, self._places, self._centre = ink, places, places.mean()
         stretch = 1.0 if is_oblong else places.real.std() / places.imag.std()
         points = (places - self._centre).real / stretch + 1j * (places - self._centre).imag
         self._pixels = spacing_of(points) * np.array([1, stretch])  # to a spacing, down and across
@@ -91,10 +95,29 @@ class Pattern:
         is_tile = corners > 0.28 and np.mean(np.abs(offsets) ** 2) > 0.15**2
         return bool(min(lengths) < 0.3 and not is_tile)
 
+    def is_print(self) -> bool:
+        """Characters are small, end sharply, and change with a quarter turn. Noise has tails, and a marker stays."""
+        radius = max(int(0.45 * self._pixels.min()), 1)
+        offsets = np.arange(-radius, radius + 1) + 1j * np.arange(-radius, radius + 1)[:, None]
+        shapes = []
+        for place in self._places[:32]:
+            at = np.round(place) + offsets
+            cell = _at_pixels(self._ink, at)
+            cell = (cell - max(self._floor, 0) - 0.1 * cell.max()).clip(min=0) * (
+                np.abs(offsets) <= radius
+            ) + 1e-9
+            centre = np.average(at, weights=cell)
+            spread, fourth = (np.average(np.abs(at - centre) ** power, weights=cell) for power in (2, 4))
+            turned = _at_pixels(cell, centre + 1j * (at - centre) - at[0, 0])
+            likeness = np.vdot(cell, turned) / (np.linalg.norm(cell) * np.linalg.norm(turned) + 1e-30)
+            shapes.append((np.sqrt(spread) / self._pixels.min(), fourth / spread**2, likeness))
+        size, kurtosis, likeness = np.median(shapes, axis=0)
+        # The kurtosis of the radius is 1 for a ring, 4/3 for a disc, and 2 for Gaussian noise.
+        return bool(size < 0.2 and 1.12 < kurtosis < 1.52 and likeness < 0.72)
+
     def is_cut(self) -> bool:
         """Whether the clusters run on to the picture's edge, as patches of light and shade do."""
-        rows = self._points.imag * self._pixels[0] + self._centre.imag
-        columns = self._points.real * self._pixels[1] + self._centre.real
+        rows, columns = self._places.imag, self._places.real
         down = ndimage.gaussian_filter1d(self._ink[:, [0, -1]], 0.07 * self._pixels[0], axis=0)
         across = ndimage.gaussian_filter1d(self._ink[[0, -1]].T, 0.07 * self._pixels[1], axis=0)
         edges = np.concatenate([down[rows.astype(int)], across[columns.astype(int)]])
@@ -111,11 +134,7 @@ class Pattern:
         return self._by_cell(ndimage.sum_labels, self._levels, 0.5)[np.argsort(np.abs(self._points))]
 
     def _sample(self, image: Real, at: np.ndarray) -> np.ndarray:
-        rows, columns = (
-            at.imag * self._pixels[0] + self._centre.imag,
-            at.real * self._pixels[1] + self._centre.real,
-        )
-        return ndimage.map_coordinates(image, [rows, columns], order=1)
+        return _at_pixels(image, self._centre + at.real * self._pixels[1] + 1j * at.imag * self._pixels[0])
 
     def _by_cell(self, reduce: Callable[..., np.ndarray], values: np.ndarray, radius: float) -> np.ndarray:
         is_near = self._distances < radius

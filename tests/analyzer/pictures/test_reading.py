@@ -91,6 +91,24 @@ def test_a_picture_of_something_else_is_refused(tmp_path, kind):
     assert report.format is None and "no constellation" in report.reason
 
 
+@pytest.mark.parametrize(("side", "least"), [(2, 10), (4, 0), (4, 10)])
+def test_a_table_of_small_numbers_is_refused(tmp_path, side, least):
+    figure, rng = Figure((4, 4)), np.random.default_rng(0)
+    for place in np.ndindex(side, side):
+        figure.text(*np.add(place, 1) / (side + 1), rng.integers(least, 10 * least + 10), ha="center")
+    figure.savefig(tmp_path / "a.png")
+    assert "no constellation" in analyze_picture(tmp_path / "a.png").reason
+
+
+@pytest.mark.parametrize("marker", "ox")
+def test_a_marker_on_each_point_is_no_print(tmp_path, marker):
+    figure, points = Figure((4, 4)), CONSTELLATIONS["16QAM"]
+    figure.subplots().plot(points.real, points.imag, marker, fillstyle="none")
+    figure.axes[0].margins(0.2)
+    figure.savefig(tmp_path / "a.png")
+    assert analyze_picture(tmp_path / "a.png").format == "16QAM"
+
+
 def test_patches_of_light_that_run_off_the_edges_are_not_qpsk(tmp_path):
     rows, columns = np.indices((160, 160))
     light = sum(np.exp(-((rows - y) ** 2 + (columns - x) ** 2) / 800) for y in (8, 152) for x in (30, 130))
