@@ -1,7 +1,7 @@
 """Calibrated OSNR against the truth: `python -m benchmarks.calibration [--cache FOLDER]`.
 
 Each set-up is calibrated several times over, each time from six single captures and the simulated OSA's
-trace. Fresh captures at random OSNRs are then read with each of those calibrations.
+trace. Fresh single captures, spread evenly over the range of OSNR, are then read with each calibration.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from sim_backend.simulate import simulate
 
 SYMBOLS_IN_ALL = 65536
 POINTS = 6
+WITHIN_DB = 0.18
 
 SETUPS: dict[str, tuple[Link, float, float]] = {
     **{
@@ -48,13 +49,16 @@ def capture_of(name: str, osnr_db: float, index: int, maker: str, cache: Path | 
         link = link.changed(cd_ps_nm=cd_ps_nm, dgd_ps=dgd_ps)
     if maker == "simulator":
         return simulate(link, seed).capture
-    path = cache and cache / f"{seed}-{zlib.crc32(repr(link).encode())}.npy"
+    # The maker's source is in the name too, so that a change to it is never hidden by old captures.
+    recipe = repr(link).encode() + Path(__file__).with_name("opticomm_link.py").read_bytes()
+    path = cache and cache / f"{seed}-{zlib.crc32(recipe)}.npy"
     if path and path.exists():
         return Capture(np.load(path), link.sample_rate_hz)
     from benchmarks.opticomm_link import opticomm_capture
 
     capture = opticomm_capture(link, seed).capture
     if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
         np.save(path, capture.samples)
     return capture
 
@@ -105,10 +109,11 @@ def measure(name: str, maker: str, calibrations: int, shots: int, cache: Path | 
 def row(name: str, maker: str, results: np.ndarray) -> None:
     error_db, covered = results[~np.isnan(results[:, 0])].T
     error_db = np.abs(error_db)
+    within = np.count_nonzero(error_db <= WITHIN_DB) / len(results)  # a shot with no value is a miss
     figures = (
-        f"{error_db.mean():.3f} | {error_db.max():.2f} | {100 * covered.mean():.1f}"
+        f"{error_db.mean():.3f} | {100 * within:.1f} | {error_db.max():.2f} | {100 * covered.mean():.1f}"
         if len(covered)
-        else "| |"
+        else "| 0 | |"
     )
     print(f"| {name} | {maker} | {len(covered)} of {len(results)} | {figures} |", flush=True)
 
@@ -121,13 +126,16 @@ def main() -> None:
     parser.add_argument("--only", default="", help="set-ups whose name holds this")
     parser.add_argument("--cache", type=Path, help="keep OptiCommPy's captures, which are slow to make, here")
     given = parser.parse_args()
-    print("| Set-up | Made with | Values | Mean error (dB) | Worst (dB) | Covered (%) |\n" + "|---" * 6 + "|")
-    results = []
+    print(
+        f"| Set-up | Made with | Values | Mean error (dB) | Within {WITHIN_DB} dB (%) | Worst (dB) | Covered (%) |"
+    )
+    print("|---" * 7 + "|")
     for maker in given.makers:
+        results = []
         for name in filter(lambda name: given.only in name, SETUPS):
             results.append(measure(name, maker, given.calibrations, given.shots, given.cache))
             row(name, maker, results[-1])
-    row("All", "", np.concatenate(results))
+        row("All", maker, np.concatenate(results))
 
 
 if __name__ == "__main__":
