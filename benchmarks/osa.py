@@ -12,9 +12,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from analyzer.instruments import InstrumentSetup, OsaTrace, connect
 from analyzer.measure.osa import trace_osnr
+from analyzer.units import from_db, to_db
 from sim_backend.bench import Bench
 from sim_backend.emulators.rack import Rack
-from sim_backend.link import PRESETS
+from sim_backend.link import PRESETS, Link
 
 RESOLUTIONS_NM = (0.02, 0.05, 0.1, 0.2)
 OSNRS_DB = (10, 15, 20, 25, 30, 35)
@@ -38,17 +39,26 @@ def emulated(resolution_nm: float, after_filter: bool = False) -> list[float | N
     return errors
 
 
-def amplified_again(resolution_nm: float) -> list[float | None]:
-    """The hard case: a later amplifier lays a flat floor, 15 dB lower, beside what the filter passed."""
-    errors = []
-    for filter_ghz in (40, 50, 75, 100):
-        bench = Bench(PRESETS["default"].changed(osnr_db=20, optical_filter_hz=1e9 * filter_ghz))
-        floor_mw = bench.spectrum(1550, 5, resolution_nm, 2501).power_mw[:100].mean() * 10**-1.5
-        bench.osa_after_filter = True
-        trace = bench.spectrum(1550, 5, resolution_nm, 2501)
-        read_db = trace_osnr(OsaTrace(trace.wavelength_nm, trace.power_mw + floor_mw, resolution_nm)).osnr_db
-        errors.append(None if read_db is None else read_db - 20 + 10 * np.log10(1 + 10**-1.5))
-    return errors
+def amplified_again(link: Link, resolution_nm: float, lower_db: float) -> float | None:
+    """The hard case: a later amplifier lays a flat floor, this much lower, beside what the filter passed."""
+    bench, points = Bench(link), round(25 / resolution_nm) + 1
+    floor_mw = bench.spectrum(1550, 5, resolution_nm, points).power_mw[:20].mean() * from_db(-lower_db)
+    bench.osa_after_filter = True
+    trace = bench.spectrum(1550, 5, resolution_nm, points)
+    read_db = trace_osnr(OsaTrace(trace.wavelength_nm, trace.power_mw + floor_mw, resolution_nm)).osnr_db
+    return None if read_db is None else read_db - link.osnr_db + to_db(1 + from_db(-lower_db))
+
+
+def filtered_links(count: int = 100) -> list[tuple[Link, float]]:
+    """Each with how much lower the later floor is."""
+    low, high = (20e9, 0.05, 15, 1.2, 5), (70e9, 0.5, 24, 3, 15)
+    return [
+        (
+            Link(symbol_rate_hz=rate, rolloff=rolloff, osnr_db=osnr_db, optical_filter_hz=ratio * rate),
+            lower_db,
+        )
+        for rate, rolloff, osnr_db, ratio, lower_db in np.random.default_rng(7).uniform(low, high, (count, 5))
+    ]
 
 
 def opticommpy_spectra() -> list[tuple[float, np.ndarray, np.ndarray]]:
@@ -91,7 +101,8 @@ def main() -> None:
         for resolution_nm in RESOLUTIONS_NM:
             row(name, resolution_nm, emulated(resolution_nm, after_filter))
     for resolution_nm in RESOLUTIONS_NM:
-        row("Filtered, then amplified", resolution_nm, amplified_again(resolution_nm))
+        errors = [amplified_again(link, resolution_nm, lower_db) for link, lower_db in filtered_links()]
+        row("Filtered, then amplified", resolution_nm, errors)
     spectra = opticommpy_spectra()
     for resolution_nm in RESOLUTIONS_NM:
         errors = []

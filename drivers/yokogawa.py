@@ -19,6 +19,8 @@ from drivers.instrument import VisaInstrument, VisaOptions
 PASSWORD_VARIABLE = "CONSTEL_OSA_PASSWORD"
 
 _TRACES = [f"TR{letter}" for letter in "ABCDEFG"]
+_RESOLUTION = ":SENSe:BANDwidth:RESolution"
+_COARSEST_NM = 0.05  # unless asked for: a coarser one blurs away the ledge that gives a filter away
 _MAX_POINTS = 200_001
 _NO_READING_DBM = -200.0
 # These settings answer with a number, but are documented as taking a name.
@@ -28,7 +30,7 @@ _SENSITIVITIES = ("NHLD", "NAUT", "MID", "HIGH1", "HIGH2", "HIGH3", "NORMal")
 
 @dataclass(frozen=True)
 class OsaOptions(VisaOptions):
-    """The sweep's settings are left as they are on the instrument unless given."""
+    """The sweep's settings are left as they are on the instrument unless given, but for a coarse resolution."""
 
     timeout_s: float = 35.0  # it may fall silent for 30 s while it zeroes itself
     sweep_timeout_s: float = 600.0
@@ -85,10 +87,15 @@ class Aq6370(VisaInstrument):
         self._trace = self._choose_trace(visa)
         visa.write(f":TRACe:ACTive {self._trace}")
         self._set_units(visa)
+        if (
+            self.options.resolution_nm is None
+            and 1e9 * visa.query_number(f"{_RESOLUTION}?") > 1.01 * _COARSEST_NM
+        ):
+            self.change(visa, _RESOLUTION, f"{_COARSEST_NM}nm")
         for header, value_nm in (
             (":SENSe:WAVelength:CENTer", self.options.centre_nm),
             (":SENSe:WAVelength:SPAN", self.options.span_nm),
-            (":SENSe:BANDwidth:RESolution", self.options.resolution_nm),
+            (_RESOLUTION, self.options.resolution_nm),
         ):
             if value_nm is not None:
                 self.change(visa, header, f"{value_nm:.3f}nm")
@@ -157,7 +164,7 @@ class Aq6370(VisaInstrument):
             with np.errstate(all="ignore"):  # garbled values overflow, and are refused below
                 wavelength_nm = 1e9 * wavelength_m
                 power_mw = np.where(level_dbm <= _NO_READING_DBM, 0.0, 10 ** (level_dbm / 10))
-            resolution_nm = round(1e9 * visa.query_number(":SENSe:BANDwidth:RESolution?"), 4)
+            resolution_nm = round(1e9 * visa.query_number(f"{_RESOLUTION}?"), 4)
             if fault := sweep_fault(wavelength_nm, power_mw, resolution_nm):
                 raise InstrumentError(f"{self.address}: the sweep is garbled: it has {fault}")
             own_db = self._analyze(visa) if self.options.analysis == "instrument" else None

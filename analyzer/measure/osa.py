@@ -18,6 +18,7 @@ from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
 from analyzer.units import from_db, to_db
 
 MAX_CHANNEL_NM = 2.0
+COARSE_NM = 0.15
 MAX_OSNR_DB = 42.0  # beyond it, the floor is the analyzer's stray light or a filter's stop band
 FLOOR_FLATNESS = 0.012  # 0.05 dB
 FILTERED = "a filter has cut the noise beside the signal, so measure ahead of it"
@@ -73,7 +74,11 @@ def trace_osnr(trace: OsaTrace, channel_nm: float | None = None) -> OsaReading:
             raise _Hidden("too few points fall on the signal: narrow the span, or take more points")
         sides = np.stack([power[centre::-1][:reach], power[centre:][:reach]])
         edge, noise = _find_floor(sides, width, resolution)
-        _check_shape(smooth[centre:][:edge] / noise, smooth[centre::-1][:edge] / noise, width)
+        right, left = smooth[centre:][:edge] / noise, smooth[centre::-1][:edge] / noise
+        _check_single(right, left, width)
+        _check_ledge(
+            (right + left) / 2 - 1, width, resolution * step_nm > COARSE_NM and width < 2 * resolution
+        )
         excess = np.sum(power[centre - edge + 1 : centre + edge] - noise)
         reference_nm = REFERENCE_BANDWIDTH_HZ * centre_nm**2 / speed_of_light * 1e-9
         osnr = float(excess * step_nm / (noise * reference_nm))
@@ -150,28 +155,42 @@ def _find_floor(sides: NDArray[np.float64], width: int, resolution: float) -> tu
     return floor.stop, float(levels.mean())
 
 
-def _check_shape(right: NDArray[np.float64], left: NDArray[np.float64], width: int) -> None:
+def _check_single(right: NDArray[np.float64], left: NDArray[np.float64], width: int) -> None:
     """One channel with nothing under it falls from its top to the floor in one step, alike on both sides."""
     level_db = 10 * np.log10((right + left) / 2)
     signal = (right + left) / 2 - 1
-    top_db = level_db[: width // 2 + 1].max()
     dips, _ = find_peaks(-level_db, prominence=0.5)
     is_lopsided = np.abs(right - left).sum() > (0.08 + 2 / width) * 2 * signal.sum()
     if is_lopsided or any(signal[dip:].max() > max(from_db(-9) * signal.max(), 0.25) for dip in dips):
         raise _Hidden("the peak seems to be several channels, with no floor between them")
 
-    # A filter leaves the noise in its pass band as a ledge, with a second step down beyond it.
+
+def _check_ledge(signal: NDArray[np.float64], width: int, is_coarse: bool) -> None:
+    """A filter leaves the noise in its pass band as a ledge, with a second step down beyond it.
+
+    ``signal`` is what stands above the floor, in units of it. In decibels a band-limited one falls ever faster,
+    at any resolution, so a ledge shows as a fall that slackens and then quickens again.
+    """
     span = max(width // 12, 1)
-    fall_db = level_db[:-span] - level_db[span:]
-    height_db = (level_db[:-span] + level_db[span:]) / 2
+    signal_db = 10 * np.log10(np.maximum(signal, 0.2))
+    fall_db, height_db = signal_db[:-span] - signal_db[span:], (signal_db[:-span] + signal_db[span:]) / 2
+    is_on_skirt = (height_db > 0) & (height_db < signal_db[: width // 2 + 1].max() - 1.5)
     ledges, found = find_peaks(-fall_db, prominence=0.1)
-    is_step = found["prominences"] > 0.1 * fall_db[ledges] + 0.05 * fall_db.max()
-    ledges = ledges[is_step & (height_db[ledges] > 3) & (height_db[ledges] < top_db - 1.5)]
-    if np.interp(width / 3, np.arange(len(signal)), signal) < 0.8 * signal[: width // 8 + 1].mean():
+    ledges = ledges[
+        is_on_skirt[ledges] & (found["prominences"] > 0.03 * fall_db[ledges] + 0.01 * fall_db.max())
+    ]
+    # The main lobe of rectangular pulses is at 0.74 and 0.18 here. A Nyquist channel may droop, but ends sooner.
+    inner, outer = np.interp([width / 3, 0.75 * width], np.arange(len(signal)), signal)
+    top = signal[: width // 8 + 1].mean()
+    if inner < 0.8 * top and outer > 0.135 * top:
+        if ledges.size and is_coarse:  # which rounds every top, and merges side lobes into a ledge
+            raise _Hidden(
+                f"the signal stands on a ledge: set a resolution of 0.1 nm or finer, unless {FILTERED}"
+            )
         # A rounded top has side lobes, which look like ledges, but lie 13 dB down and are short.
         length = max(2 * width // 3, 2)
         ripple_db = maximum_filter1d(height_db, length) - minimum_filter1d(height_db, length)
-        is_long = np.any((ripple_db < 0.7) & (height_db > 3) & (height_db < top_db - 1.5))
+        is_long = np.any((ripple_db < 0.7) & is_on_skirt)
         ledges = ledges[is_long | (signal[ledges + span // 2] > from_db(-11) * signal.max())]
     if ledges.size:
         raise _Hidden(f"the signal stands on a ledge of noise above the floor: it seems that {FILTERED}")

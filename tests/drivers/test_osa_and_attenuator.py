@@ -45,6 +45,18 @@ def test_the_instruments_analysis_is_not_believed_where_it_misses_part_of_the_si
     assert "integral range" in reading.reason
 
 
+@pytest.mark.parametrize(
+    ("panel_nm", "options", "used_nm"),
+    [(0.2, {}, 0.05), (0.02, {}, 0.02), (0.1, {"resolution_nm": 0.2}, 0.2)],
+)
+def test_a_coarse_resolution_is_used_only_if_asked_for(panel_nm, options, used_nm, rack, open_instrument):
+    rack.osa.settings["SENSe:BANDwidth"] = 1e-9 * panel_nm
+    osa = open_instrument(rack, "osa", **options)
+    assert osa.sweep().resolution_nm == used_nm
+    osa.close()
+    assert 1e9 * rack.osa.settings["SENSe:BANDwidth"] == pytest.approx(panel_nm)
+
+
 def test_a_garbled_resolution_is_refused(rack, open_instrument, monkeypatch):
     osa = open_instrument(rack, "osa")
     execute = rack.osa.execute
@@ -99,7 +111,7 @@ def test_the_password_shows_in_no_error_log_or_repr(rack, open_instrument, caplo
     )
     osa.close()
     monkeypatch.setenv("CONSTEL_OSA_PASSWORD", PASSWORD)
-    assert open_instrument(rack, "osa", user="lab").sweep().resolution_nm == 0.1
+    assert open_instrument(rack, "osa", user="lab").sweep().resolution_nm == 0.05
 
 
 def test_a_closed_shutter_is_named_and_never_opened(rack, open_instrument):

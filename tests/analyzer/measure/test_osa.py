@@ -51,8 +51,8 @@ def test_the_osnr_of_a_nyquist_channel_on_a_tilted_floor(osnr_db, rate_gbd, roll
     assert trace_osnr(swept(density, resolution_nm)).osnr_db == pytest.approx(osnr_db, abs=0.1)
 
 
-@pytest.mark.parametrize("resolution_nm", [0.02, 0.1, 0.2])
-@pytest.mark.parametrize("rate_gbd", [10, 28])
+@pytest.mark.parametrize("resolution_nm", [0.02, 0.05, 0.1])
+@pytest.mark.parametrize("rate_gbd", [10, 14, 28, 56])
 def test_side_lobes_are_signal_and_not_floor(rate_gbd, resolution_nm):
     assert trace_osnr(swept(nrz(rate_gbd) + ase(35), resolution_nm)).osnr_db == pytest.approx(35, abs=0.1)
 
@@ -61,6 +61,8 @@ def test_side_lobes_are_signal_and_not_floor(rate_gbd, resolution_nm):
     ("width_ghz", "later_noise_db", "resolution_nm"),
     [
         (40, 60, 0.2),
+        (44, 36, 0.02),
+        (100, 36, 0.2),
         (50, 60, 0.1),
         (50, 36, 0.02),
         (75, 36, 0.1),
@@ -78,6 +80,16 @@ def test_a_floor_that_a_filter_has_cut_is_flagged(width_ghz, later_noise_db, res
         assert reading.osnr_db == pytest.approx(
             -10 * np.log10(12.5 * (ase(20) + ase(later_noise_db))), abs=0.15
         )
+
+
+def test_a_drooping_nyquist_channel_s_ledge_is_no_side_lobe():
+    channel = raised_cosine(60, 0.4) * 2 ** -((OFFSET_GHZ / 32) ** 2)
+    density = (channel + ase(22)) * pass_band(130) + ase(32)
+    assert "ledge" in trace_osnr(swept(density)).reason
+
+
+def test_side_lobes_that_are_merged_into_a_ledge_ask_for_a_finer_resolution():
+    assert "0.1 nm or finer" in trace_osnr(swept(nrz(28) + ase(35), 0.2)).reason
 
 
 def test_among_several_channels_one_must_be_named():
