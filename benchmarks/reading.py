@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.io import savemat
 
 import analyzer
 from analyzer.files.sigmf_io import write_sigmf
@@ -52,6 +53,8 @@ def cases(folder: Path) -> Iterator[Case]:
     yield ".npy int16, 4 in one", path, bare([path] * 4, "<i2")
     np.savez(path := folder / "all.npz", samples=codes[:, 0], sample_rate_hz=80e9)
     yield ".npz int16, 4 in one", path, bare([path] * 4, "<i2")
+    savemat(path := folder / "all.mat", {"samples": codes[:, 0].T, "sample_rate_hz": 80e9})
+    yield ".mat int16, 4 in one", path, bare([path] * 4, "<i2")
     path = write_sigmf(analyzer.Capture(codes[:, 0], 80e9), folder / "all")
     yield "SigMF, 2 complex", path, bare([path.with_suffix(".sigmf-data")], "<c8", 2 * SAMPLES)
     rows = SAMPLES // 4

@@ -55,5 +55,5 @@ class KeysightAttenuator(VisaInstrument):
             if abs((actual_db := visa.query_number(f"{self._header}?")) - attenuation_db) > 0.02:
                 raise InstrumentError(
                     f"{self.address}: asked for {attenuation_db:g} dB, the attenuator has {actual_db:g} dB "
-                    f"({visa.query(':SYSTem:ERRor?'):.200})"
+                    f"({visa.next_error() or 'it reports no error'})"
                 )

@@ -110,6 +110,11 @@ class Connection:
                 return value
         raise self.garbled(command, reply)
 
+    def next_error(self) -> str | None:
+        """From SCPI's error queue, if it holds one."""
+        reply = self.query(":SYSTem:ERRor?")
+        return reply[:200] if self.number(":SYSTem:ERRor?", reply.split(",")[0]) else None
+
     def query_optional(self, command: str) -> str | None:
         """A query that some firmware lacks, and then meets with silence."""
         timeout_s = self.timeout_s

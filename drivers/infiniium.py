@@ -33,9 +33,8 @@ class Infiniium(SingleShotScope):
         rate_hz, length = visa.query_numbers(":ACQuire:SRATe?", "ACQuire:POINts?")
         self.require_taken("sample_rate_hz", rate_hz)
         self.require_taken("record_length", length)
-        error = visa.query(":SYSTem:ERRor?")
-        if visa.number(":SYSTem:ERRor?", error.split(",")[0]):
-            raise InstrumentError(f"{self.address}: the scope refused its set-up: error {error:.200}")
+        if error := visa.next_error():
+            raise InstrumentError(f"{self.address}: the scope refused its set-up: error {error}")
 
     def _fix(self, visa: Connection, header: str, value: float) -> None:
         """Giving a value also ends its automatic choice, which must come back too."""

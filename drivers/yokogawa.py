@@ -128,9 +128,8 @@ class Aq6370(VisaInstrument):
         self.change(visa, ":FORMat:DATA", "REAL,64")
 
     def _raise_error(self, visa: Connection, doing: str) -> None:
-        reply = visa.query(":SYSTem:ERRor?")
-        if visa.number(":SYSTem:ERRor?", reply.split(",")[0]):
-            raise SetupError(f"{self.address}: the OSA refused {doing}: error {reply:.200}")
+        if error := visa.next_error():
+            raise SetupError(f"{self.address}: the OSA refused {doing}: error {error}")
 
     def restore(self, visa: Connection) -> None:
         for header, value in self._saved.items():

@@ -19,6 +19,7 @@ STRIDE_SAMPLES = 2**20  # taken at a time when a whole channel is gone through
 SPECTRUM = "a spectrum, not a waveform: save the time trace"
 LOGIC = "a logic trace, not volts: save the analog channels"
 ENVELOPE = "a min/max envelope, not samples: acquire in Sample mode"
+HISTOGRAM = "a histogram, not a waveform"
 
 Loader = Callable[[int, int, int], NDArray[Any]]
 

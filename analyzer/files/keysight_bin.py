@@ -2,13 +2,13 @@
 
 import struct
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
 from analyzer.errors import InputError
 from analyzer.files.channel import (
     ENVELOPE,
+    HISTOGRAM,
     LOGIC,
     SPECTRUM,
     Channel,
@@ -23,9 +23,8 @@ from analyzer.files.channel import (
 # Size, type, buffers, points, x increment, x origin, x unit, instrument, label.
 _WAVEFORM = struct.Struct("<4I16x2dI36x24s16s")
 _SIZE_TYPES = {b"AG01": "I", b"AG10": "I", b"AG03": "Q"}
-_HISTOGRAM = "a histogram, not a waveform"
-_WAVEFORM_FAULTS = {2: ENVELOPE, 4: _HISTOGRAM, 5: _HISTOGRAM, 6: LOGIC}
-_BUFFER_FAULTS = {2: ENVELOPE, 3: ENVELOPE, 4: _HISTOGRAM, 5: LOGIC, 6: LOGIC}
+_WAVEFORM_FAULTS = {2: ENVELOPE, 4: HISTOGRAM, 5: HISTOGRAM, 6: LOGIC}
+_BUFFER_FAULTS = {2: ENVELOPE, 3: ENVELOPE, 4: HISTOGRAM, 5: LOGIC, 6: LOGIC}
 _UNIT_FAULTS = {1: "a trace against volts, not against time", 6: SPECTRUM}
 
 
@@ -65,8 +64,10 @@ def _waveform(path: Path, file: BinaryIO, size_type: str) -> tuple[Channel, str]
             )
     fault = _WAVEFORM_FAULTS.get(kind) or _BUFFER_FAULTS.get(buffer_kind) or _UNIT_FAULTS.get(unit)
     load = stored_codes(path, f"<{'u' if fault == LOGIC else 'f'}{width}", [start + header_bytes], points)
-    channel = Channel(name, points, load, start_s=start_s, unusable=fault)
-    return replace(channel, sample_rate_hz=rate_from_interval(interval_s)), header_text(instrument)
+    rate_hz = rate_from_interval(interval_s)
+    return Channel(name, points, load, sample_rate_hz=rate_hz, start_s=start_s, unusable=fault), header_text(
+        instrument
+    )
 
 
 def _unpack(file: BinaryIO, layout: struct.Struct) -> tuple:

@@ -7,6 +7,7 @@ from typing import Any
 from analyzer.errors import InputError
 from analyzer.files.channel import (
     ENVELOPE,
+    HISTOGRAM,
     SPECTRUM,
     Channel,
     Contents,
@@ -18,7 +19,7 @@ from analyzer.files.channel import (
 )
 
 _DESCRIPTOR_BYTES = 346
-_RECORD_FAULTS = {2: "a histogram, not a waveform", 5: SPECTRUM, 6: ENVELOPE, 9: ENVELOPE}
+_RECORD_FAULTS = {2: HISTOGRAM, 5: SPECTRUM, 6: ENVELOPE, 9: ENVELOPE}
 
 
 def read_trc(path: Path) -> Contents:

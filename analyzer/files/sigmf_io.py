@@ -1,7 +1,6 @@
 """SigMF recordings: other people's, and the monitor's own, which keep a capture bit for bit."""
 
 import warnings
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -75,9 +74,8 @@ def read_recording(path: Path) -> Contents:
     frames = _frames(recording.get_captures(), count)
     length = count // frames
     stored = None
-    if (
-        recording.data_file and fields["core:datatype"] == "cf32_le"
-    ):  # needs none of the library's conversions
+    # This type needs none of the library's conversions.
+    if recording.data_file and fields["core:datatype"] == "cf32_le":
         shape = (count, recording.num_channels)
         stored = mapped(recording.data_file, np.dtype("<c8"), shape, recording.data_offset, False)
 
@@ -88,16 +86,17 @@ def read_recording(path: Path) -> Contents:
                 return stored[start:stop, number]
             return recording.read_samples(start, stop - start).reshape(stop - start, -1)[:, number]
 
-        return Channel(f"samples:{number + 1}", length, load, frames, variable="samples")
-
-    channels = [
-        replace(
-            channel(number),
+        return Channel(
+            f"samples:{number + 1}",
+            length,
+            load,
+            frames,
             is_complex=recording.is_complex_data,
             sample_rate_hz=fields.get("core:sample_rate"),
+            variable="samples",
         )
-        for number in range(recording.num_channels)
-    ]
+
+    channels = [channel(number) for number in range(recording.num_channels)]
     if "constel:metadata" in fields:
         return Contents(channels, dict(fields["constel:metadata"]), recorded=True)
     return Contents(channels, {"instrument": str(fields["core:hw"])} if "core:hw" in fields else {})

@@ -232,6 +232,20 @@ def test_one_stream_dealt_out_to_the_symbols(channel, name, width, direction):
         assert (report.bit_errors, report.bits) == (0, len(bits))
 
 
+def test_a_prbs_cannot_say_which_rail_is_i(channel):
+    """With its rails exchanged or one inverted, the signal is as good a PRBS on each lane as it was."""
+    link, sent = channel("16QAM", 30), prbs_symbols("16QAM", "prbs15")
+    for mirrored in (1j * sent.conj(), sent.conj()):
+        lanes = gray_labels(link.points)[np.abs(mirrored[0, :, None] - link.points).argmin(axis=1)]
+        assert set((lanes[15:] ^ lanes[1:-14] ^ lanes[:-15]).tolist()) in ({0}, {2})
+        report, sync = link.count(link.noisy(mirrored), "prbs15")
+        assert (report.bit_errors, sync.matches[0].quarter_turns, sync.matches[0].conjugated) == (
+            0,
+            None,
+            None,
+        )
+
+
 def test_the_users_bit_mapping_is_used(channel):
     link = channel("16QAM", 14)
     natural = np.sort(link.points)  # as from the two bits of a converter on each rail
