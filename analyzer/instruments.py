@@ -25,6 +25,10 @@ class SetupError(InstrumentError):
     """An instrument that works, but needs the user to change something; the message says what."""
 
 
+class UnknownAddress(SetupError):
+    """No backend takes it."""
+
+
 class EndOfCaptures(Exception):
     """Raised by a source that has no more captures, such as a replay at its last file."""
 
@@ -141,7 +145,7 @@ def connect(role: Role, setup: InstrumentSetup | str) -> Any:
     for each in loaded:
         if isinstance(each, Backend) and re.fullmatch(each.addresses, setup.address, re.IGNORECASE):
             return each.open(role, setup)
-    raise SetupError(
+    raise UnknownAddress(
         f"{setup.address!r} is no {role} address: give sim, or a VISA address such as "
         f"TCPIP::192.0.2.10::INSTR or TCPIP::192.0.2.10::4000::SOCKET{remark}"
     )

@@ -1,8 +1,11 @@
 """What the user tells the analyzer; all that is left out is found blindly."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,9 @@ from analyzer.modulation import format_name
 from analyzer.units import parse_hz
 
 MAX_CD_PS_NM = 400_000.0
+#: The keywords of `analyzer.Analyzer` that may name a file.
+FILE_OPTIONS = ("calibration", "model", "profile", "reference", "bit_mapping", "constellation")
+_LEAST_RATE_HZ = 1e3  # a bare 80 for 80G would read as an OSNR 90 dB too low
 
 
 @dataclass(frozen=True)
@@ -61,10 +67,15 @@ class Settings:
             value = getattr(self, name)
             if value is not None and not low < value < high:
                 raise InputError(f"{name} must lie between {low:g} and {high:g}, not {value:g}")
+        for rate_hz in (self.sample_rate_hz, self.symbol_rate_hz):
+            if rate_hz is not None and rate_hz < _LEAST_RATE_HZ:
+                raise InputError(
+                    f"a rate of {rate_hz:g} a second has lost its prefix: write it like {rate_hz:g}G"
+                )
         if self.polarizations not in (None, 1, 2):
             raise InputError(f"polarizations must be 1 or 2, not {self.polarizations}")
-        if self.skew_ps is not None and not all(map(math.isfinite, self.skew_ps)):
-            raise InputError(f"skew_ps must be finite, not {self.skew_ps}")
+        if self.skew_ps is not None and not (len(self.skew_ps) in (1, 2) and np.isfinite(self.skew_ps).all()):
+            raise InputError(f"skew_ps must be one or two finite numbers, not {self.skew_ps}")
         if self.format is not None and self.constellation is not None:
             raise InputError("give a format or a constellation, not both")
         if self.format is not None:
@@ -82,12 +93,45 @@ class Settings:
     @classmethod
     def from_options(cls, **options: Any) -> "Settings":
         """Settings from keywords named as the command line's options are; ``_hz`` is optional."""
-        known = [each.name for each in fields(cls)]
-        values: dict[str, Any] = {}
-        for key, value in options.items():
-            name = f"{key}_hz" if f"{key}_hz" in known else key
-            if name not in known:
-                raise TypeError(f"unknown option {key!r}: choose from {', '.join(known)}")
-            if value is not None:
-                values[name] = parse_hz(value) if name.endswith("_hz") else value
-        return cls(**values)
+        if unknown := [key for key in options if key not in NAMES and f"{key}_hz" not in NAMES]:
+            raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(NAMES)}")
+        return cls(**spelt_out(options))
+
+
+NAMES = tuple(each.name for each in fields(Settings))
+
+
+def check_settings(options: Mapping[str, Any]) -> None:
+    """Refuse bad values among the keywords of `analyzer.Analyzer`, without opening a file."""
+    Settings(**{name: value for name, value in spelt_out(options).items() if name in NAMES})
+
+
+def spelt_out(options: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that are given, under their whole names, with rates as numbers and skews as a tuple."""
+    values: dict[str, Any] = {}
+    for key, value in options.items():
+        name = f"{key}_hz" if f"{key}_hz" in NAMES else key
+        if value is not None and name == "skew_ps":
+            values[name] = tuple(np.ravel(value).tolist())
+        elif value is not None:
+            values[name] = parse_hz(value) if name.endswith("_hz") else value
+    return values
+
+
+def named_files(options: Mapping[str, Any]) -> dict[str, tuple[Path, str]]:
+    """Each option's file, and the ``:NAME`` after it."""
+    files = {}
+    for name in FILE_OPTIONS:
+        if isinstance(value := options.get(name), str | PathLike):
+            from analyzer.counting.reference import split_name
+
+            path, variable = split_name(str(value))
+            if path.is_file():
+                files[name] = path, f":{variable}" if variable else ""
+    return files
+
+
+def portable(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The same from any working folder."""
+    paths = {name: f"{path.absolute()}{suffix}" for name, (path, suffix) in named_files(options).items()}
+    return {**options, **paths}

@@ -21,12 +21,14 @@ _TRENDS = (
 def trends_png(rows: Sequence[Row]) -> bytes | None:
     """Dots, since neighbours may be unrelated captures; ``None`` where there is no trend to draw."""
     trends = [trend for trend in _TRENDS if any(row[trend[0]] is not None for row in rows)]
-    if len(rows) < 2 or not trends:
+    if not trends:
         return None
     is_one_record = len({(row["source"], row["frame"]) for row in rows}) == 1 and rows[-1]["start_s"]
     places = np.array([row["start_s"] * 1e6 if is_one_record else at for at, row in enumerate(rows, 1)])
     is_bound = np.array([row["osnr_basis"] == "lower_bound" for row in rows])
-    figure = Figure(figsize=(11, 0.5 + 1.7 * len(trends)), layout="constrained")
+    figure = Figure(figsize=(11, height_in := 0.9 + 1.6 * len(trends)))
+    # Fixed margins: matplotlib's own layout would draw it all twice.
+    figure.subplots_adjust(0.08, 0.55 / height_in, 0.985, 1 - 0.35 / height_in, hspace=0.1)
     panels = figure.subplots(len(trends), sharex=True, squeeze=False)[:, 0]
     size = 5 if len(rows) < 200 else 2
     for panel, (key, title, factor, least_span) in zip(panels, trends, strict=True):

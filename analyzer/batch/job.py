@@ -4,7 +4,9 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Iterator, Mapping
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +18,7 @@ from analyzer.files.discovery import Group
 from analyzer.files.record import Piece, Record
 from analyzer.pictures import is_picture
 from analyzer.report import Report
+from analyzer.settings import FILE_OPTIONS, named_files, portable
 from analyzer.units import format_hz
 
 FORMAT_VERSION = 1
@@ -46,15 +49,11 @@ class Plan:
     variable: str | None = None
     block_samples: int | None = None
 
-    def portable(self) -> "Plan":
-        """The same from any working folder."""
-        paths = {name: f"{path.absolute()}{suffix}" for name, (path, suffix) in self._files().items()}
-        return replace(self, options={**self.options, **paths})
-
     def identifier(self) -> str:
         """It changes with a setting, the contents of a file that one names, or the version."""
         contents = {
-            name: _digest(path.read_bytes()) + suffix for name, (path, suffix) in self._files().items()
+            name: _digest(path.read_bytes()) + suffix
+            for name, (path, suffix) in named_files(self.options).items()
         }
         facts = [
             {**self.options, **contents},
@@ -63,18 +62,6 @@ class Plan:
             version("constellation-analyzer"),
         ]
         return _digest(json.dumps(facts, sort_keys=True, default=str).encode())
-
-    def _files(self) -> dict[str, tuple[Path, str]]:
-        """Each option's file, and the ``:NAME`` after it."""
-        files = {}
-        for name in ("calibration", "model", "profile", "reference", "bit_mapping", "constellation"):
-            if isinstance(value := self.options.get(name), str | Path):
-                from analyzer.counting.reference import split_name
-
-                path, variable = split_name(str(value))
-                if path.is_file():
-                    files[name] = path, f":{variable}" if variable else ""
-        return files
 
 
 @dataclass(frozen=True)
@@ -95,6 +82,8 @@ class Job:
         Captures to pass over, as an earlier run has their rows.
     only
         The only captures to take, if not all.
+    draws
+        How many of each record's first captures get a picture.
     """
 
     group: Group
@@ -105,7 +94,7 @@ class Job:
     size_bytes: int
     done: frozenset[Key] = frozenset()
     only: frozenset[Key] | None = None
-    draws: bool = False
+    draws: float = 0
 
     def outcomes(self) -> Iterator[Outcome]:
         """A row for each capture, and at most one error row for each file."""
@@ -191,23 +180,26 @@ class Job:
         if stated_hz and given_hz and abs(given_hz / stated_hz - 1) > 1e-3:
             values["warnings"].append(f"--sample-rate overrides the file's own {format_hz(stated_hz, 'S/s')}")
         row = self._row(record.files[0], values)
-        if not self.draws or analysis.symbols is None:
+        if piece.frame * blocks + piece.block >= self.draws or analysis.symbols is None:
             return Outcome(row)
         from analyzer.render import picture
 
         png = io.BytesIO()
-        picture(analysis.symbols).save(png, "PNG")
+        picture(analysis.symbols).save(
+            png, "PNG", compress_type=zlib.Z_RLE
+        )  # twice as fast, for a tenth more
         return Outcome(row, png.getvalue())
 
 
-def make_jobs(groups: list[Group], plan: Plan, draws: bool = False) -> list[Job]:
-    plan, settings_id = plan.portable(), plan.identifier()
+def make_jobs(groups: list[Group], plan: Plan, draws: float = 0) -> list[Job]:
+    plan, settings_id = replace(plan, options=portable(plan.options)), plan.identifier()
     jobs = []
     for group in groups:
         files, among = (tuple(path.absolute() for path in paths) for paths in (group.files, group.among))
         data = [path.with_suffix(".sigmf-data") for path in among if path.suffix == ".sigmf-meta"]
         stamps = [_stamp(path) for path in sorted([*among, *data])]
-        input_id = _digest(json.dumps(stamps).encode())
+        folder = os.fsencode(os.path.realpath(files[0].parent))
+        input_id = f"{_digest(folder)}-{_digest(json.dumps(stamps).encode())}"
         size_bytes = sum(size for _, size, _ in stamps)
         absolute = replace(group, files=files, among=among)
         jobs.append(
@@ -217,11 +209,21 @@ def make_jobs(groups: list[Group], plan: Plan, draws: bool = False) -> list[Job]
 
 
 def check_plan(plan: Plan) -> None:
-    """Refuse a bad calibration or model once, and not for every file."""
-    if plan.options.keys() & {"calibration", "model"}:  # else only the workers need to load the pipeline
+    """Refuse an option's bad file once, and not for every capture."""
+    if plan.options.keys() & FILE_OPTIONS:  # else only the workers need to load the pipeline
         from analyzer.pipeline import Analyzer
 
         Analyzer(**plan.options)
+
+
+def folder_id(input_id: str) -> str:
+    """The part that tells a changed file from one of the same name in another folder."""
+    return input_id.partition("-")[0]
+
+
+def tally(rows: Sequence[Row]) -> str:
+    statuses = Counter(row["status"] for row in rows).most_common()
+    return ", ".join(f"{count} {status.replace('_', ' ')}" for status, count in statuses)
 
 
 def row_key(row: Row) -> Key:

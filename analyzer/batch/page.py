@@ -1,9 +1,9 @@
 """One HTML page that needs no other file: trends, constellations, every reading, settings and versions."""
 
 import base64
+import math
 import platform
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from html import escape
@@ -11,8 +11,7 @@ from importlib.metadata import version
 
 import numpy as np
 
-from analyzer.batch.chart import trends_png
-from analyzer.batch.job import Job, Outcome, Plan, Row, row_key, row_label, row_report
+from analyzer.batch.job import Job, Outcome, Plan, Row, row_key, row_label, row_report, tally
 from analyzer.cli.options import printable
 from analyzer.cli.summary import osnr_text, signal_text, status_text, summary_line
 
@@ -35,19 +34,25 @@ tr.bad td { color: #a3261b }
 """
 
 
-def pictures_for(rows: Sequence[Row], jobs: Sequence[Job]) -> list[tuple[int, Outcome]]:
-    """Analyze some again to draw them: the lowest SNR, the first unrecognized, and an even spread."""
+def pictures_for(
+    rows: Sequence[Row], jobs: Sequence[Job], drawn: Mapping[int, Outcome]
+) -> list[tuple[int, Outcome]]:
+    """The lowest SNR, the first unrecognized, and an even spread.
+
+    Those that are not ``drawn`` already, by their row's `id`, are analyzed again.
+    """
     good = [at for at, row in enumerate(rows) if row["snr_db"] is not None]
     chosen = {min(good, key=lambda at: rows[at]["snr_db"])} if good else set()
     chosen.update([at for at, row in enumerate(rows) if row["status"] == "unknown_format"][:1])
     others = [at for at in good if at not in chosen]
     spread = np.linspace(0, len(others) - 1, min(MAX_PICTURES - len(chosen), len(others)))
     chosen.update(others[round(place)] for place in spread)
-    pictures = []
+    pictures = [(at, drawn[id(rows[at])]) for at in chosen if id(rows[at]) in drawn]
+    chosen.difference_update(at for at, _ in pictures)
     for job in jobs:
         places = {row_key(rows[at]): at for at in chosen if rows[at]["input_id"] == job.input_id}
         if places:
-            outcomes = replace(job, done=frozenset(), only=frozenset(places), draws=True).outcomes()
+            outcomes = replace(job, done=frozenset(), only=frozenset(places), draws=math.inf).outcomes()
             pictures += [(places[row_key(each.row)], each) for each in outcomes if each.picture]
     return sorted(pictures, key=lambda each: each[0])
 
@@ -62,17 +67,14 @@ def render_page(
         "block": plan.block_samples,
     }
     versions = {name: version(name) for name in _PACKAGES} | {"Python": platform.python_version()}
-    tally = ", ".join(
-        f"{count} {status}" for status, count in Counter(row["status"] for row in rows).most_common()
-    )
-    trends, made = trends_png(rows), datetime.now().astimezone()
+    trends, made = _trends(rows), datetime.now().astimezone()
     return f"""<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <title>Constellation report</title><style>{_STYLE}</style></head><body>
 <h1>Constellation report</h1>
-<p>{len(rows)} rows: {_text(tally.replace("_", " "))}. Made {made:%Y-%m-%d %H:%M %Z}.</p>
-{"<h2>Trends</h2>" + _image(trends, "Trends of the readings") if trends else ""}
+<p>{len(rows)} rows: {_text(tally(rows))}. Made {made:%Y-%m-%d %H:%M %Z}.</p>
+{trends}
 <h2>Constellations</h2>
 {"".join(_figure(at, outcome) for at, outcome in pictures) or "<p>None was recovered.</p>"}
 <h2>Readings</h2>
@@ -84,6 +86,15 @@ def render_page(
 {_table(versions.items())}
 </body></html>
 """
+
+
+def _trends(rows: Sequence[Row]) -> str:
+    if len(rows) < 2:
+        return ""
+    from analyzer.batch.chart import trends_png  # matplotlib takes longer to load than a capture to analyze
+
+    png = trends_png(rows)
+    return f"<h2>Trends</h2>{_image(png, 'Trends of the readings')}" if png else ""
 
 
 def _text(value: object) -> str:

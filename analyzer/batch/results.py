@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from analyzer.batch.job import COLUMNS, FORMAT_VERSION, Job, Row, row_key
+from analyzer.batch.job import COLUMNS, FORMAT_VERSION, Job, Row, folder_id, row_key
 from analyzer.errors import InputError
+from analyzer.saving import BOM, csv_line, encoded, save_text
 
 SUFFIXES = (".jsonl", ".json", ".ndjson", ".csv")
 
 _TEXT_COLUMNS = {"source", "status", "reason", "failed_stage", "format", "osnr_basis", "ber_basis"}
 _TEXT_COLUMNS |= {"pattern_sync", "settings_id", "input_id"}
-_FORMULA_MARKS = ("=", "+", "-", "@", "\t", "\r", "\n", "'")
-_CSV_HEADER = "\ufeff" + ",".join(COLUMNS) + "\r\n"  # the mark tells Excel that it is UTF-8
+_CSV_HEADER = BOM + csv_line(COLUMNS)
 
 
 class ResultsFile:
@@ -31,6 +31,8 @@ class ResultsFile:
         The earlier rows that belong to these jobs.
     remaining
         The jobs that are still to do, each knowing which of its captures are done.
+    earlier_numbers
+        Where each row that is left in the file stood before, counted from 1.
     """
 
     def __init__(self, path: Path, jobs: Sequence[Job]) -> None:
@@ -44,23 +46,26 @@ class ResultsFile:
                 f"{path} holds results from other settings or another version: choose a new name"
             )
         current = {job.input_id for job in jobs}
-        sources = {str(job.folder / file.name) for job in jobs for file in job.group.among}
-        rows = [
-            row
-            for row in earlier
-            if (row["status"] != "error" if row["input_id"] in current else row["source"] not in sources)
-        ]
+        whole_ids = {each.partition("-")[2]: each for each in current}  # release 0.1.0 wrote no folder's part
+        earlier = [row | {"input_id": whole_ids.get(row["input_id"], row["input_id"])} for row in earlier]
+        inputs = {(folder_id(job.input_id), file.name) for job in jobs for file in job.group.among}
+
+        def stays(row: Row) -> bool:
+            if row["input_id"] in current:
+                return row["status"] != "error"
+            return (folder_id(row["input_id"]), Path(row["source"]).name) not in inputs
+
+        self.earlier_numbers = [number for number, row in enumerate(earlier, 1) if stays(row)]
+        rows = [earlier[number - 1] for number in self.earlier_numbers]
         self.kept = [row for row in rows if row["input_id"] in current]
         self.remaining = _remaining(jobs, self.kept)
         wanted = (_CSV_HEADER if self._is_csv else "") + "".join(map(self._line, rows))
         if wanted != text:
-            partial = path.with_name(f".{path.name}.partial")
-            partial.write_bytes(_encoded(wanted))
-            partial.replace(path)
+            save_text(path, wanted)
         self._file = path.open("ab")
 
     def add(self, row: Row) -> None:
-        self._file.write(_encoded(self._line(row)))
+        self._file.write(encoded(self._line(row)))
         self._file.flush()
 
     def close(self) -> None:
@@ -72,18 +77,14 @@ class ResultsFile:
         )
 
     def _begins_as_ours(self) -> bool:
-        mark = _encoded(_CSV_HEADER if self._is_csv else '{"source": ')
+        mark = encoded(_CSV_HEADER if self._is_csv else '{"source": ')
         with self.path.open("rb") as file:
             if not mark.startswith(file.read(len(mark))):
                 raise self._foreign()
         return True
 
     def _line(self, row: Row) -> str:
-        if not self._is_csv:
-            return json.dumps(row) + "\n"
-        line = io.StringIO()
-        csv.writer(line).writerow(csv_cell(row[column]) for column in COLUMNS)
-        return line.getvalue()
+        return csv_line(row[column] for column in COLUMNS) if self._is_csv else json.dumps(row) + "\n"
 
     def _parse(self, text: str) -> list[Row]:
         """An interruption may have cut the last row, which is then left out."""
@@ -124,17 +125,6 @@ def _remaining(jobs: Sequence[Job], kept: Sequence[Row]) -> list[Job]:
         if not whole.issuperset(file.name for file in job.group.files):
             remaining.append(replace(job, done=frozenset(map(row_key, rows))))
     return remaining
-
-
-def _encoded(text: str) -> bytes:
-    return text.encode("utf-8", "backslashreplace")  # a file's name need not be Unicode
-
-
-def csv_cell(value: Any) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it. The rest is JSON."""
-    if isinstance(value, str):
-        return f"'{value}" if value.lstrip(" ").startswith(_FORMULA_MARKS) else value
-    return "" if value is None else json.dumps(value)
 
 
 def _value(named: tuple[str, str]) -> tuple[str, Any]:

@@ -1,17 +1,19 @@
 """`constel analyze`: one file or a whole archive."""
 
 import json
+import math
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from analyzer.cli.live import note
 from analyzer.cli.options import (
     Json,
     Variable,
@@ -59,11 +61,14 @@ def analyze(
 ) -> None:
     """Find the format and OSNR of saved captures."""
     from analyzer.batch import results, runner
-    from analyzer.batch.job import Plan, check_plan, make_jobs
+    from analyzer.batch.job import Plan, check_plan, make_jobs, tally
+    from analyzer.batch.page import MAX_PICTURES, pictures_for, render_page
     from analyzer.files.discovery import find_groups
+    from analyzer.saving import save_text
 
-    plan = Plan(options, variable, block)
-    jobs = make_jobs(find_groups(paths), plan, draws=plot is not None)
+    plan, groups = Plan(options, variable, block), find_groups(paths)
+    jobs = make_jobs(groups, plan, math.inf if plot else MAX_PICTURES // len(groups) if report else 0)
+    drawn: dict[int, Outcome] = {}
     with usage_errors():
         for option, path, suffixes in (
             ("--plot", plot, (".png",)),
@@ -79,18 +84,22 @@ def analyze(
             file = stack.enter_context(closing(results.ResultsFile(output, jobs))) if output else None
         rows, remaining = (file.kept, file.remaining) if file else ([], jobs)
         if rows:
-            _note(f"resuming: {output} holds {len(rows)} rows already")
+            note(f"resuming: {output} holds {len(rows)} rows already")
+        numbers = file.earlier_numbers if file else []
+        if plot:
+            _renumber_plots(plot, numbers)
+        next_number = count(len(numbers) + 1)
         advance = stack.enter_context(_progress(len(jobs), len(jobs) - len(remaining)))
         running = runner.run(remaining, workers or runner.default_workers(remaining), scheduler)
         try:
             for job, outcomes in stack.enter_context(closing(running)):
                 for outcome in outcomes:
-                    row = outcome.row
+                    row, number = outcome.row, next(next_number)
                     is_alone = len(jobs) == 1 and _is_all_of(job, row)
                     if plot and row["status"] != "error":
-                        _save_plot(
-                            outcome, plot if is_alone else plot.with_stem(f"{plot.stem}-{len(rows) + 1:04d}")
-                        )
+                        _save_plot(outcome, plot if is_alone else _numbered(plot, number))
+                    if outcome.picture and len(drawn) < MAX_PICTURES:
+                        drawn[id(row)] = outcome
                     if file:
                         file.add(row)
                     rows.append(row)
@@ -98,19 +107,16 @@ def analyze(
                     advance(1 / ((row["frames"] or 1) * (row["blocks"] or 1)))
                 advance(None)
         except KeyboardInterrupt:
-            _note(f"interrupted; the same command goes on from {output}" if output else "interrupted")
+            note(f"interrupted; the same command goes on from {output}" if output else "interrupted")
             raise typer.Exit(130) from None
 
     if report:
-        from analyzer.batch.page import pictures_for, render_page
-
         order = {job.input_id: at for at, job in enumerate(jobs)}
         rows.sort(key=lambda row: order[row["input_id"]])
-        report.write_text(render_page(rows, pictures_for(rows, jobs), plan, paths), encoding="utf-8")
-    statuses = Counter(row["status"] for row in rows)
+        save_text(report, render_page(rows, pictures_for(rows, jobs, drawn), plan, paths))
     if len(rows) > 1 and not as_json:
-        _note(", ".join(f"{count} {status.replace('_', ' ')}" for status, count in statuses.most_common()))
-    if statuses["error"]:
+        note(tally(rows))
+    if any(row["status"] == "error" for row in rows):
         raise typer.Exit(1)
 
 
@@ -134,9 +140,20 @@ def _is_all_of(job: "Job", row: "Row") -> bool:
     )
 
 
+def _numbered(plot: Path, number: int) -> Path:
+    return plot.with_stem(f"{plot.stem}-{number:04d}")
+
+
+def _renumber_plots(plot: Path, earlier_numbers: Sequence[int]) -> None:
+    """Rows move up where some made way for a new try, and their pictures must follow."""
+    for number, earlier in enumerate(earlier_numbers, 1):
+        if earlier != number and _numbered(plot, earlier).exists():
+            _numbered(plot, earlier).replace(_numbered(plot, number))
+
+
 def _save_plot(outcome: "Outcome", path: Path) -> None:
     if outcome.picture is None:
-        _note(f"{path} is not written: no symbols were recovered from {outcome.row['source']}")
+        note(f"{path} is not written: no symbols were recovered from {outcome.row['source']}")
     else:
         path.write_bytes(outcome.picture)
 
@@ -155,10 +172,6 @@ def _show(row: "Row", as_json: bool, is_alone: bool) -> None:
             say(printable(f"  {'Files':<16}{', '.join(row['files'])}"))
     elif not as_json:
         say(f"{printable(row_label(row))}  {summary_line(row_report(row))}")
-
-
-def _note(text: str) -> None:
-    say(printable(text), err=True)
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from analyzer.cli.options import printable
+from analyzer.cli.options import printable, say
 
 
 def bench_option(text: str, metavar: str = "ADDRESS") -> Any:
@@ -21,7 +21,7 @@ Channels = Annotated[str | None, bench_option("The scope's channels for XI,XQ,YI
 
 
 def note(text: str) -> None:
-    typer.echo(printable(text), err=True)
+    say(printable(text), err=True)
 
 
 @contextmanager

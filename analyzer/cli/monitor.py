@@ -12,7 +12,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from analyzer.cli.live import Bench, Channels, Osa, interruptible, note
-from analyzer.cli.options import Json, Variable, plain_errors, printable, usage_errors, with_analysis_options
+from analyzer.cli.options import (
+    Json,
+    Variable,
+    plain_errors,
+    printable,
+    say,
+    usage_errors,
+    with_analysis_options,
+)
 from analyzer.cli.summary import summary_line
 from analyzer.errors import InputError, InstrumentError
 
@@ -21,6 +29,7 @@ if TYPE_CHECKING:
     from analyzer.monitor.readings import Event, Reading
 
 FIRST_READING_S = 20.0
+BUDGET = "2GB"
 
 
 class Keep(StrEnum):
@@ -58,21 +67,23 @@ def monitor(
     record: Annotated[
         Path | None, _recording(metavar="FOLDER", help="Keep readings and captures here.")
     ] = None,
-    keep: Annotated[Keep, _recording(help="Which captures to keep.")] = Keep.all,
-    budget: Annotated[str, _recording(metavar="SIZE", help="The recording's room on the disk.")] = "2GB",
+    keep: Annotated[Keep | None, _recording(help="Which captures to keep; all by default.")] = None,
+    budget: Annotated[
+        str | None, _recording(metavar="SIZE", help=f"Its room on the disk ({BUDGET}).")
+    ] = None,
     serve: Annotated[bool, _remote("--serve", help="Answer SCPI queries, on 127.0.0.1:5025.")] = False,
     listen: Annotated[str | None, _remote(metavar="[HOST:]PORT", help="Serve there instead.")] = None,
 ) -> None:
     """Show a reading for each capture from a scope, until Ctrl-C."""
-    import analyzer
     from analyzer.instruments import connect
     from analyzer.monitor import remote
+    from analyzer.monitor.as_recorded import AsRecorded
     from analyzer.monitor.bench_file import BenchFile
     from analyzer.monitor.engine import Monitor
     from analyzer.monitor.limits import Limits
     from analyzer.monitor.recorder import Recorder
     from analyzer.monitor.sources import open_source
-    from analyzer.replay import Replay
+    from analyzer.replay import Recorded, Replay
 
     with plain_errors():
         described = BenchFile.load(bench).with_channels(channels)
@@ -80,28 +91,37 @@ def monitor(
             raise InputError(f"{bench}: [scope] has no address: add one, or give it as SOURCE")
     with usage_errors():
         limits = Limits.from_table(_limits_table(described.limits, least or [], most or [], expect))
-        budget_bytes, (host, port) = _size_bytes(budget), _host_and_port(listen or str(remote.DEFAULT_PORT))
+        budget_bytes, (host, port) = (
+            _size_bytes(budget or BUDGET),
+            _host_and_port(listen or str(remote.DEFAULT_PORT)),
+        )
         scope_setup = described.setup("scope", source or (None if bench else "sim"))
         osa_setup = described.setup("osa", osa)
-        if osa_setup is None and "osa_osnr_db" in limits.ranges:
-            raise InputError("a limit on osa_osnr_db needs --osa")
+        if (keep or budget) and not record:
+            raise InputError("--keep and --budget need --record FOLDER")
     assert scope_setup
     if described.calibration:
         options.setdefault("calibration", Path(described.calibration))
 
     with plain_errors(), interruptible(), ExitStack() as stack:
         scope = stack.enter_context(closing(open_source(scope_setup, variable)))
+        recorded = scope.recorded if isinstance(scope, Replay) else Recorded()
+        if isinstance(scope, Replay) and not osa:  # the bench's OSA sees today's light
+            osa_setup = None
+        with usage_errors():
+            if "osa_osnr_db" in limits.ranges and not (osa_setup or recorded.osa):
+                raise InputError("a limit on osa_osnr_db needs --osa")
         spectrum = stack.enter_context(closing(connect("osa", osa_setup))) if osa_setup else None
-        if isinstance(scope, Replay):
-            options = _as_recorded(scope.options, options)
-        inspector = analyzer.Analyzer(**options)
-        about = {
-            "source": scope_setup.address,
-            "scope": scope.identity,
-            "osa": spectrum and spectrum.identity,
-        }
-        about["options"] = json.loads(json.dumps(options, default=lambda path: str(path.absolute())))
-        recorder = stack.enter_context(Recorder(record, keep.value, budget_bytes, about)) if record else None
+        inspector, recorder = AsRecorded(recorded, options, note), None
+        if record:
+            about = {
+                "source": scope_setup.address,
+                "scope": scope.identity,
+                "osa": spectrum and spectrum.identity,
+            }
+            recorder = stack.enter_context(
+                Recorder(record, keep.value if keep else "all", budget_bytes, about, inspector.options)
+            )
         live = Monitor(scope, inspector, osa=spectrum, limits=limits, recorder=recorder, count=count)
         stack.enter_context(live).subscribe(partial(_show, as_json, isinstance(scope, Replay)))
         if serve or listen:
@@ -112,16 +132,6 @@ def monitor(
             _watch(live, gives_up=count is not None)
     if live.unusable:
         raise typer.Exit(1)
-
-
-def _as_recorded(recorded: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
-    """A replay takes the options of its recording, except those that are given anew."""
-    kept = {name: value for name, value in recorded.items() if name not in given}
-    if "calibration" in kept and not Path(kept["calibration"]).is_file():
-        note(f"the recording's calibration is gone: {kept.pop('calibration')}; give --calibration")
-    if kept:
-        note(f"as recorded: {', '.join(f'{name} {value}' for name, value in kept.items())}")
-    return kept | given
 
 
 def _watch(live: "Monitor", gives_up: bool) -> None:
@@ -141,14 +151,14 @@ def _show(as_json: bool, names_source: bool, item: "Reading | Event") -> None:
         colour = {"alarm": "red", "gap": "red", "resumed": "green", "cleared": "green"}.get(
             item.kind, "yellow"
         )
-        typer.secho(f"{clock} {item.kind}: {printable(item.message)}", fg=colour, err=True)
+        say(f"{clock} {item.kind}: {printable(item.message)}", err=True, colour=colour)
     elif as_json:
-        typer.echo(json.dumps(item.to_dict()))
+        say(json.dumps(item.to_dict()))
     else:
         source = f"{printable(item.report.source or '')}  " if names_source else ""
         alarm = f"  ALARM: {', '.join(item.alarms)}" if item.alarms else ""
         line = f"{clock} {item.number:>5}  {source}{summary_line(item.report)}{alarm}"
-        typer.secho(line, fg="red" if alarm else None)
+        say(line, colour="red" if alarm else None)
 
 
 def _limits_table(

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from analyzer.errors import ConstelError, InputError
+from analyzer.monitor.readings import words
 from analyzer.units import parse_hz
 
 
@@ -66,7 +67,6 @@ _ANALYSIS_OPTIONS = {
         metavar="FILE[:NAME]",
     ),
 }
-_NOT_SETTINGS = {"calibration", "model", "profile", "reference", "bit_mapping"}
 _DEFAULTS = {"symbols": False, "iq_correction": True}
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line, and nothing else.")]
@@ -88,12 +88,12 @@ def with_analysis_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def wrapper(**arguments: Any) -> None:
         from analyzer.cli.head_start import head_start
-        from analyzer.settings import Settings
+        from analyzer.settings import check_settings
 
         values = {name: arguments.pop(name) for name in _ANALYSIS_OPTIONS}
         options = {name: value for name, value in values.items() if value is not _DEFAULTS.get(name)}
         with usage_errors():
-            Settings.from_options(**{name: options[name] for name in options.keys() - _NOT_SETTINGS})
+            check_settings(options)
             if "bit_mapping" in options and "reference" not in options:
                 raise InputError("--bit-mapping needs --reference")
         if "reference" in options:
@@ -128,11 +128,15 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
-def say(text: str, err: bool = False) -> None:
+def say(text: str, err: bool = False, colour: str | None = None) -> None:
     """Print above a progress bar, spelling out what the stream cannot encode, as in a pipe on Windows."""
     stream = sys.stderr if err else sys.stdout
     encoding = getattr(stream, "encoding", None) or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    if colour:
+        typer.secho(text, err=err, fg=colour)
+    else:
+        print(text, file=stream, flush=True)
 
 
 def print_error(message: object) -> None:
@@ -157,6 +161,5 @@ def plain_errors() -> Iterator[None]:
     except BrokenPipeError:  # as after `| head`, which typer ends quietly
         raise
     except (ConstelError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename and error.strerror
-        print_error(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and named else error)
+        print_error(words(error))
         raise typer.Exit(1) from None

@@ -1,13 +1,16 @@
-"""A report in words. All of it is plain text: print it with no markup."""
+"""A report or a calibration in words. All of it is plain text: print it with no markup."""
 
 import math
 from collections import defaultdict
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analyzer.cli.options import printable
 from analyzer.report import Report
 from analyzer.units import format_hz
+
+if TYPE_CHECKING:
+    from analyzer.measure.calibration import Calibration
 
 _ESTIMATORS = {"cnn": "CNN", "dnn": "DNN"}
 _UNITS = {"ps": "ps", "deg": "deg", "db": "dB", "hz": "Hz", "percent": "%", "bits": "bits"}
@@ -37,9 +40,13 @@ def ber_text(report: Report) -> str | None:
     return _shown("< {:.1e}", report.ber_high) if report.bit_errors == 0 else f"{report.ber:.2e}"
 
 
+def signal_name(name: str | None, polarizations: int | None) -> str:
+    return f"{'DP-' if polarizations == 2 else ''}{name}"
+
+
 def signal_text(report: Report) -> str:
     """Such as ``DP-16QAM 32 GBd``."""
-    name = f"{'DP-' if report.polarizations == 2 else ''}{report.format}"
+    name = signal_name(report.format, report.polarizations)
     return f"{name} {format_hz(report.symbol_rate_hz, 'Bd')}" if report.symbol_rate_hz else name
 
 
@@ -188,3 +195,20 @@ def _unmeasured(report: Report) -> list[str]:
         if reason not in report.warnings:
             labels[reason].append(_label(key)[0])
     return [f"{', '.join(names)}: {reason}" for reason, names in labels.items()]
+
+
+def calibration_lines(calibration: "Calibration") -> list[str]:
+    conditions, floor_db = calibration.conditions, calibration.floor_snr_db
+    least_db, most_db = calibration.range_db
+    std_db = max(each.snr_std_db for each in calibration.observations)
+    lines = [
+        f"Calibrated for {conditions.format} at {format_hz(conditions.symbol_rate_hz, 'Bd')}"
+        + (f" on {conditions.instrument}" if conditions.instrument else ""),
+        f"  Penalty  {calibration.penalty_db:.2f} dB",
+        f"  Floor    {'none seen' if floor_db is None else f'{floor_db:.1f} dB SNR'}",
+    ]
+    for osnr_db in (least_db, most_db):
+        _, low_db, high_db = calibration.osnr_db(calibration.snr_db(osnr_db), std_db)
+        interval = f"{low_db:.2f} to {high_db:.2f} dB" if high_db < math.inf else f"{low_db:.2f} dB or more"
+        lines.append(f"  At an OSNR of {osnr_db:.1f} dB, a reading's 95 % interval is {interval}")
+    return lines

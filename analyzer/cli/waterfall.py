@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from analyzer.cli.calibrate import parse_levels_db, step_bench
-from analyzer.cli.live import Bench, Channels, Osa, bench_option, interruptible, note
+from analyzer.cli.live import Bench, Channels, Osa, interruptible, note
 from analyzer.cli.options import (
     Json,
     Variable,
@@ -18,6 +17,7 @@ from analyzer.cli.options import (
     usage_errors,
     with_analysis_options,
 )
+from analyzer.cli.stepping import Attenuations, Attenuator, Scope, Shots, live_bench, progress_bar, step_bench
 from analyzer.errors import ConstelError, InputError
 
 if TYPE_CHECKING:
@@ -45,18 +45,16 @@ def waterfall(
     output: Annotated[Path | None, _output("--output", "-o", metavar="CSV", help="Save the points.")] = None,
     plot: Annotated[Path | None, _output(metavar="PNG", help="By default, beside the points.")] = None,
     overwrite: Annotated[bool, _output("--overwrite", help="Replace an earlier waterfall's files.")] = False,
-    scope: Annotated[str | None, bench_option("The scope's VISA address, or sim.")] = None,
+    scope: Scope = None,
     osa: Osa = None,
-    attenuator: Annotated[str | None, bench_option("Without one, you are asked to set each step.")] = None,
+    attenuator: Attenuator = None,
     bench: Bench = None,
     channels: Channels = None,
-    attenuations: Annotated[str | None, bench_option("In dB; or steps of 2 dB up from now.", "0,3,6")] = None,
+    attenuations: Attenuations = None,
     steps: Annotated[int, typer.Option(min=2, max=100, metavar="N", help="How many OSNRs, live.")] = 6,
-    shots: Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Captures at each, live.")] = 3,
+    shots: Shots = 3,
 ) -> None:
     """Plot BER, Q and NGMI against OSNR beside theory, and find the required OSNR and the penalty."""
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
     from analyzer.counting.theory import FEC_THRESHOLDS
     from analyzer.monitor.bench_file import BenchFile
@@ -66,39 +64,24 @@ def waterfall(
 
     described = BenchFile.load(bench).with_channels(channels)
     with usage_errors():
-        setups = (
-            described.setup("scope", scope),
-            described.setup("osa", osa),
-            described.setup("attenuator", attenuator),
-        )
-        if bool(paths) == any(setups) or not (paths or setups[0]):
-            raise InputError(
-                "give either captures or a table of them, or a live bench with --scope or --bench"
-            )
-        if attenuations and setups[2] is None:
-            raise InputError("--attenuations needs --attenuator")
+        live = live_bench(described, scope, osa, attenuator, attenuations, bool(paths))
         if "model" in options:
             raise InputError("a model's OSNR cannot show a penalty: leave --model out")
         if not all(1e-15 <= each <= 0.2 for each in threshold or ()):
             raise InputError("--threshold takes a BER from 1e-15 to 0.2, such as 1e-3")
-        levels_db = parse_levels_db(attenuations) if attenuations else None
         plot = plot or (output and output.with_suffix(".png"))
         required = output and output.with_name(f"{output.stem}-required.csv")
         outputs = _checked_outputs(output, required, plot, overwrite)
     thresholds = FEC_THRESHOLDS | {f"{each:g}": each for each in threshold or ()}
 
-    console = Console(stderr=True)
-    sweep = Sweep(Analyzer(**options).analyze, "osa" if setups[1] else "given")
-    progress = Progress(
-        BarColumn(), MofNCompleteColumn(), console=console, transient=True, disable=not console.is_terminal
-    )
+    sweep = Sweep(Analyzer(**options).analyze, "osa" if live and live.osa else "given")
     failure: BaseException | None = None
     try:
-        with interruptible(), progress:
+        with interruptible(), progress_bar() as progress:
             for path, osnr_db in progress.track(_inputs(paths or [])):
                 sweep.read(path, variable, osnr_db)
-            if not paths:
-                step_bench(sweep, progress, *setups, levels_db, steps, shots)
+            if live:
+                step_bench(sweep, progress, live, steps, shots)
     except (ConstelError, KeyboardInterrupt, typer.Abort) as error:
         if paths or not sweep.result()[1]:
             raise
@@ -106,9 +89,15 @@ def waterfall(
         failure = error
 
     result = _waterfall(sweep, options, thresholds, outputs)
-    say(json.dumps(tables.as_json(result)) if as_json else "\n".join(map(printable, tables.summary(result))))
-    if output and required:
-        tables.save_tables(result, output, required)
+    try:
+        if output and required:
+            tables.save_tables(result, output, required)
+    finally:  # a sweep is costly, so neither a full disk nor a closed pipe may lose both
+        say(
+            json.dumps(tables.as_json(result))
+            if as_json
+            else "\n".join(map(printable, tables.summary(result)))
+        )
     if plot:
         from analyzer.waterfall.plot import save_plot
 

@@ -13,8 +13,9 @@ from PySide6.QtWidgets import QApplication
 
 from analyzer.errors import ConstelError
 from analyzer.gui import theme
-from analyzer.gui.messages import Options, Source, words
+from analyzer.gui.messages import Options, Source
 from analyzer.gui.widget import AnalyzerWidget
+from analyzer.monitor.readings import words
 
 LEAST_SIZE, LARGEST_SIZE = QSize(1280, 720), QSize(1920, 1080)
 _SETTLING_S = 3.0  # for the trend, the persistence and the first sweep to show

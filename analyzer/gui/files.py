@@ -9,9 +9,10 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QFileDialog
 
 from analyzer.errors import InputError
-from analyzer.gui.messages import Source, words
+from analyzer.gui.messages import Source
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.bench_file import BenchFile
+from analyzer.monitor.readings import words
 
 if TYPE_CHECKING:
     from analyzer.gui.widget import AnalyzerWidget

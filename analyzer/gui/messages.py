@@ -11,7 +11,6 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from analyzer.errors import ConstelError
 from analyzer.measure.calibration import Calibration, Observation
 from analyzer.monitor.bench_file import BenchFile
 from analyzer.monitor.readings import Reading
@@ -197,10 +196,3 @@ class Calibrating:
     is_busy: bool
     verdict: str = ""
     fit: Calibration | None = None
-
-
-def words(error: BaseException) -> str:
-    """Any error as one line for the user."""
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error) if isinstance(error, ConstelError) else f"{type(error).__name__}: {error}"

@@ -7,7 +7,7 @@ from PySide6.QtCore import QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFontMetricsF, QPainter, QPaintEvent
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from analyzer.cli.summary import ber_text
+from analyzer.cli.summary import ber_text, signal_name
 from analyzer.gui import theme
 from analyzer.gui.condition import Trust, age_text
 from analyzer.gui.messages import Frame, Measured, Options
@@ -151,24 +151,20 @@ class Readouts(QWidget):
             tile.show_readout(replace(readout, trust=trust, is_alarm=is_alarm))
 
 
-def _signal_name(name: str | None, polarizations: int | None) -> str:
-    return f"{'DP-' if polarizations == 2 else ''}{name}"
-
-
 def _format(measured: Measured, reference: Report | None) -> Readout:
     report, link = measured.reading.report, measured.truth
     truth = ""
     if link:
         truth = (
-            f"true {_signal_name(link['format'], link['polarizations'])}" if link["is_lit"] else "true: dark"
+            f"true {signal_name(link['format'], link['polarizations'])}" if link["is_lit"] else "true: dark"
         )
-    compared = f"ref {_signal_name(reference.format, reference.polarizations)}" if reference else ""
+    compared = f"ref {signal_name(reference.format, reference.polarizations)}" if reference else ""
     if report.format is None:
         return Readout(note=report.status.replace("_", " "), truth=truth, compared=compared)
     confidence = report.format_confidence
     # Rounded down: no network is entitled to 100 %.
     note = "" if confidence is None else f"{min(math.floor(1000 * confidence), 999) / 10:.1f} % confidence"
-    return Readout(_signal_name(report.format, report.polarizations), "", note, truth, compared)
+    return Readout(signal_name(report.format, report.polarizations), "", note, truth, compared)
 
 
 def _number(quantity: Quantity, measured: Measured, reference: Report | None) -> Readout:

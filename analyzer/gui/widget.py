@@ -31,6 +31,7 @@ from analyzer.gui.views.trends import TrendView
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.bench_file import BenchFile
 from analyzer.monitor.limits import Limits
+from analyzer.settings import spelt_out
 
 
 class AnalyzerWidget(QMainWindow):
@@ -132,6 +133,7 @@ class AnalyzerWidget(QMainWindow):
             source = Source(BenchFile(scope={"address": os.fspath(source)}))
         own = None if self.calibration is self.presenter.brought_calibration else self.calibration
         try:
+            options = spelt_out(options)
             calibration = options.get("calibration") or source.bench.calibration or own
             if isinstance(calibration, str | PathLike):
                 calibration = Calibration.load(calibration)

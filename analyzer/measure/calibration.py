@@ -16,6 +16,7 @@ from analyzer.capture import Capture
 from analyzer.errors import InputError
 from analyzer.measure.osnr import osnr_above_snr_db
 from analyzer.report import Report
+from analyzer.saving import save_text
 from analyzer.units import format_hz, from_db, to_db
 
 FORMAT_VERSION = 1
@@ -166,12 +167,12 @@ class Calibration:
             report, osnr_db=value_db, osnr_basis="calibrated", osnr_low_db=low_db, osnr_high_db=high_db
         )
 
-    def save(self, path: Path | str) -> None:
-        """A file that is there already is replaced only by a whole new one."""
-        partial = Path(f"{path}.partial")
+    def to_json(self) -> str:
         content = {"format_version": FORMAT_VERSION, "kind": "constel calibration", **asdict(self)}
-        partial.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
-        partial.replace(path)
+        return json.dumps(content, indent=1) + "\n"
+
+    def save(self, path: Path | str) -> None:
+        save_text(path, self.to_json())
 
     @classmethod
     def load(cls, path: PathLike[str] | str) -> "Calibration":

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from analyzer.capture import Capture
 from analyzer.errors import InputError, InstrumentError
+from analyzer.files.kinds import READERS, is_text
 from analyzer.files.table import read_table
 from analyzer.instruments import Scope, SetupError, SpectrumAnalyzer
 from analyzer.measure.calibration import Calibration, Conditions, Observation
@@ -15,6 +16,7 @@ from analyzer.monitor.calibration_fit import fit
 from analyzer.report import Report
 
 MAX_DRIFT_DB = 0.3
+STEP_DB = 2.0  # of the attenuator
 
 Result = TypeVar("Result")
 
@@ -85,6 +87,8 @@ def _retried(call: Callable[[], Result]) -> Result:
 
 def table_points(path: Path) -> list[tuple[Path, float]]:
     """Each row's capture and OSNR. All rows are checked before any capture is analyzed."""
+    if path.is_dir() or (path.suffix.lower() in READERS and not is_text(path)):
+        raise InputError(f"{path} is no table: list the captures in a CSV file with the columns file,osnr_db")
     points: dict[Path, float] = {}
     for row in read_table(path, ("file", "osnr_db")):
         file = path.parent / row.text("file").replace("\\", "/")

@@ -9,12 +9,12 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Protocol, Self
 
 from analyzer.capture import Capture
-from analyzer.errors import ConstelError, InputError, InstrumentError
+from analyzer.errors import InputError, InstrumentError
 from analyzer.instruments import EndOfCaptures, Scope, SpectrumAnalyzer
 from analyzer.measure.osa import OsaReading
 from analyzer.monitor.limits import Limits
 from analyzer.monitor.osa_watch import FIRST_SWEEP, OsaWatch
-from analyzer.monitor.readings import Event, Reading, now, signal_changes
+from analyzer.monitor.readings import Event, Reading, now, signal_changes, words
 from analyzer.monitor.recorder import Recorder
 from analyzer.report import Report
 
@@ -87,6 +87,7 @@ class Monitor:
         self._is_closing = False
         self._newest: Result | None = None
         self._last_good: Report | None = None
+        self._raised: dict[str, str] = {}  # alarms that are not known to have cleared
         self._gap_begun = now()
         self._error: Exception | None = None
         self._inbox: queue.SimpleQueue[_Attempt | Event | None] = queue.SimpleQueue()
@@ -221,12 +222,12 @@ class Monitor:
     def _settle(self, attempt: _Attempt) -> None:
         if isinstance(attempt.outcome, Exception):
             self.unusable += isinstance(attempt.outcome, InputError)
-            return self._note_gap(_words(attempt.outcome), attempt.time)
+            return self._note_gap(words(attempt.outcome), attempt.time)
         try:
             analysis = self.analyzer.inspect(attempt.outcome)
         except Exception as error:  # one capture must not end a night's run
             self.unusable += 1
-            return self._note_gap(f"{attempt.outcome.source}: {_words(error)}", attempt.time)
+            return self._note_gap(f"{attempt.outcome.source}: {words(error)}", attempt.time)
         reading = self._reading(analysis.report, attempt)
         for event in self._events_before(reading):
             self._emit(event)
@@ -245,7 +246,7 @@ class Monitor:
     def _reading(self, report: Report, attempt: _Attempt) -> Reading:
         osa, age_s = attempt.osa or (OsaReading(None), None)
         report = replace(report, osa_osnr_db=osa.osnr_db)
-        alarms = self.limits.alarms(report, ("osa_osnr_db",) if osa is FIRST_SWEEP else ())
+        alarms = self.limits.alarms(report, ("osa_osnr_db",) if osa.reason == FIRST_SWEEP.reason else ())
         return Reading(self._done + 1, attempt.time, report, alarms, age_s, osa.reason)
 
     def _events_before(self, reading: Reading) -> list[Event]:
@@ -256,10 +257,12 @@ class Monitor:
         before = self.latest.alarms if self.latest else {}
         events += [Event("alarm", text, time) for name, text in reading.alarms.items() if name not in before]
         if report.status == "ok":  # without a signal, nothing is known to have cleared
-            events += [Event("cleared", name, time) for name in before if name not in reading.alarms]
+            events += [Event("cleared", name, time) for name in self._raised if name not in reading.alarms]
+            self._raised = {}
             changes = signal_changes(self._last_good, report) if self._last_good else []
             events += [Event("change", change, time) for change in changes]
             self._last_good = report
+        self._raised |= reading.alarms
         return events
 
     def _note_gap(self, message: str, time: datetime) -> None:
@@ -286,7 +289,3 @@ def _fail(futures: list[Future[Reading]], error: Exception) -> None:
     for future in futures:
         if not future.done():
             future.set_exception(error)
-
-
-def _words(error: Exception) -> str:
-    return str(error) if isinstance(error, ConstelError) else f"{type(error).__name__}: {error}"

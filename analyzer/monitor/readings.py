@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from analyzer.errors import ConstelError
 from analyzer.report import Report
 from analyzer.units import format_hz
 
@@ -70,3 +71,10 @@ def signal_changes(old: Report, new: Report) -> list[str]:
         if abs(new.cd_ps_nm - old.cd_ps_nm) > max(scatter_ps_nm, 0.01 * abs(old.cd_ps_nm)):
             changes.append(f"dispersion from {old.cd_ps_nm:.0f} to {new.cd_ps_nm:.0f} ps/nm")
     return changes
+
+
+def words(error: BaseException) -> str:
+    """Any error as one line for the user."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) if isinstance(error, ConstelError) else f"{type(error).__name__}: {error}"

@@ -1,5 +1,6 @@
 """A recording: every reading and event in SQLite, and captures as SigMF within a disk budget."""
 
+import hashlib
 import json
 import shutil
 import sqlite3
@@ -12,7 +13,9 @@ from typing import Any, Literal, Self
 from analyzer.capture import Capture
 from analyzer.errors import ConstelError
 from analyzer.files.sigmf_io import write_sigmf
+from analyzer.measure.calibration import Calibration
 from analyzer.monitor.readings import Event, Reading, now
+from analyzer.settings import FILE_OPTIONS, portable
 
 FORMAT_VERSION = 1
 DATABASE = "readings.sqlite"
@@ -44,7 +47,8 @@ class Recorder:
     """Adds a run to the recording in ``folder``. Each reading is committed before `add_reading` returns.
 
     Over the budget, this run's oldest captures go, those around alarms last. Readings, and what earlier
-    runs left, count towards the budget but are never deleted. ``bench`` describes the run.
+    runs left, count towards the budget but are never deleted. ``bench`` describes the run, and
+    ``options`` are the keywords of its `analyzer.Analyzer`, which a replay takes up.
     """
 
     def __init__(
@@ -53,6 +57,7 @@ class Recorder:
         keep: Keep = "all",
         budget_bytes: float = 2e9,
         bench: Mapping[str, Any] | None = None,
+        options: Mapping[str, Any] | None = None,
     ) -> None:
         self.folder, self._keep, self._budget_bytes = Path(folder), keep, budget_bytes
         self._recent: deque[tuple[int, Capture | None]] = deque(maxlen=AROUND_ALARM)
@@ -61,6 +66,7 @@ class Recorder:
         self._alarms: set[str] = set()
         self._left_after_alarm = 0
         self._trouble: str | None = None
+        self._has_deleted = False
         with self._recording():
             (self.folder / "captures").mkdir(parents=True, exist_ok=True)
             self._capture_bytes = sum(each.stat().st_size for each in (self.folder / "captures").iterdir())
@@ -70,6 +76,8 @@ class Recorder:
         try:
             with self._recording():
                 self._set_up()
+                if options is not None:
+                    bench = {**(bench or {}), "options": self._lasting(options)}
             self._run = self._insert(
                 "runs", time=now().isoformat(timespec="milliseconds"), bench=json.dumps(bench)
             )
@@ -91,6 +99,17 @@ class Recorder:
         self._ask("PRAGMA journal_mode = WAL")
         self._database.execute("PRAGMA synchronous = NORMAL")
         self._database.execute("PRAGMA wal_autocheckpoint = 100")  # pages: the log is part of the budget
+
+    def _lasting(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        """With a copy of the calibration, whose own file the next calibration replaces. Arrays are left out."""
+        options = portable(options)
+        if isinstance(calibration := options.get("calibration"), Calibration):
+            digest = hashlib.sha256(calibration.to_json().encode()).hexdigest()[:12]
+            options["calibration"] = f"calibration-{digest}.json"
+            calibration.save(self.folder / options["calibration"])
+        return {
+            name: each for name, each in options.items() if name not in FILE_OPTIONS or isinstance(each, str)
+        }
 
     def _ask(self, query: str) -> Any:
         return self._database.execute(query).fetchone()[0]
@@ -114,7 +133,7 @@ class Recorder:
         self._insert("events", run=self._run, time=time, kind=event.kind, message=message)
 
     def add_reading(self, reading: Reading, capture: Capture) -> Event | None:
-        """Keep a reading, and its capture if that is due. An event says that captures stop, or resume."""
+        """Keep a reading, and its capture if that is due. An event says that not all are kept."""
         values = reading.to_dict()
         columns = {name: values[name] for name in _COLUMNS}
         row = self._insert(
@@ -122,7 +141,7 @@ class Recorder:
         )
         if self._keep == "none":
             return None
-        before = self._trouble
+        before, had_deleted = self._trouble, self._has_deleted
         # The moments when an alarm comes or goes matter; a night with no signal must not push them out.
         if set(reading.alarms) != self._alarms:
             self._alarms, self._left_after_alarm = set(reading.alarms), AROUND_ALARM + 1
@@ -140,6 +159,8 @@ class Recorder:
             self._recent.append((row, None))
         else:
             self._recent.append((row, capture))
+        if self._has_deleted and not had_deleted:
+            return Event("recording", "the budget or the disk is full: this run's oldest captures make way")
         return (
             None
             if self._trouble == before
@@ -181,6 +202,7 @@ class Recorder:
             self._link(row, None)
             self._capture_bytes -= sizes.pop(row)
             self._unlink(row)
+            self._has_deleted = True
         return True
 
     def _database_bytes(self) -> int:

@@ -3,7 +3,7 @@
 import re
 from os.path import lexists
 
-from analyzer.instruments import InstrumentSetup, Scope, connect
+from analyzer.instruments import InstrumentSetup, Scope, UnknownAddress, connect
 from analyzer.replay import Replay
 
 _ADDRESS = re.compile(r"sim(:.*)?|.*::.*|\d+(\.\d+){3}", re.IGNORECASE)
@@ -16,4 +16,7 @@ def open_source(setup: InstrumentSetup, variable: str | None = None) -> Scope:
     is_path = lexists(source) or (_PATH.fullmatch(source) and "://" not in source)
     if is_path and not _ADDRESS.fullmatch(source):
         return Replay(source, variable)
-    return connect("scope", setup)
+    try:
+        return connect("scope", setup)
+    except UnknownAddress as error:
+        raise UnknownAddress(f"there is no such file or folder, and {error}") from None

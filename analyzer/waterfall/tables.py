@@ -1,14 +1,13 @@
 """A waterfall as rows of plain values, as CSV files, and in words."""
 
-import csv
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from analyzer.batch.results import csv_cell
 from analyzer.cli.summary import ber_text, signal_text
 from analyzer.counting.theory import q_db
 from analyzer.report import Report
+from analyzer.saving import BOM, csv_line, save_text
 from analyzer.waterfall.curve import Waterfall
 
 FORMAT_VERSION = 1
@@ -58,10 +57,8 @@ def save_tables(waterfall: Waterfall, points_path: Path, required_path: Path) ->
         (points_path, point_rows(waterfall) + _left_out_rows(waterfall)),
         (required_path, required),
     ):
-        with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
-            csv.writer(file).writerows(
-                [rows[0], *([csv_cell(row.get(name)) for name in rows[0]] for row in rows)]
-            )
+        lines = (csv_line(map(row.get, rows[0])) for row in rows)
+        save_text(path, BOM + csv_line(rows[0]) + "".join(lines))
 
 
 def summary(waterfall: Waterfall) -> list[str]:

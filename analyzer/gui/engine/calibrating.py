@@ -6,14 +6,15 @@ from collections.abc import Callable
 from contextlib import closing
 
 from analyzer.capture import Capture
-from analyzer.cli.calibrate import STEP_DB, calibration_lines
+from analyzer.cli.summary import calibration_lines
 from analyzer.errors import InputError
 from analyzer.gui.engine.inspector import make_analyzer
 from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.engine.live import Live
-from analyzer.gui.messages import Calibrating, Send, words
+from analyzer.gui.messages import Calibrating, Send
 from analyzer.instruments import Attenuator, connect
-from analyzer.monitor.calibrating import Calibrator, Unusable
+from analyzer.monitor.calibrating import STEP_DB, Calibrator, Unusable
+from analyzer.monitor.readings import words
 
 SHOTS = 5
 

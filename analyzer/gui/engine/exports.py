@@ -1,44 +1,24 @@
-"""Files that the user asks for. One that is there already is replaced only by a whole new one."""
+"""Files that the user asks for."""
 
-import csv
 import io
 import tempfile
 import threading
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image
 
-from analyzer.batch.results import csv_cell
 from analyzer.capture import Capture
-from analyzer.errors import InputError
 from analyzer.files.numpy_io import FORMAT_VERSION
 from analyzer.monitor.readings import Reading
+from analyzer.saving import BOM, csv_line, encoded, replacing
 
 COLUMNS = ("time", "number", "source", "status", "reason", "format", "format_confidence", "polarizations",
            "symbol_rate_hz", "frequency_offset_hz", "cd_ps_nm", "snr_db", "evm_percent", "osnr_db", "osnr_basis",
            "osnr_low_db", "osnr_high_db", "osa_osnr_db", "ber", "ber_basis", "q_db", "gmi_bits", "warnings",
            "alarms")  # fmt: skip
 _PART_ROWS, _PARTS = 100_000, 11
-
-
-@contextmanager
-def replacing(path: str) -> Iterator[IO[bytes]]:
-    target = Path(path)
-    partial = target.with_name(f".{target.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-        partial.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def save_capture(capture: Capture, path: str) -> None:
@@ -64,7 +44,7 @@ class ReadingLog:
     def add(self, reading: Reading) -> None:
         values = reading.to_dict()
         values |= {"warnings": "; ".join(values["warnings"]), "alarms": "; ".join(reading.alarms.values())}
-        row = _row([csv_cell(values[name]) for name in COLUMNS])
+        row = encoded(csv_line(values[name] for name in COLUMNS))
         with self._lock:
             try:
                 self._part().write(row)
@@ -86,7 +66,7 @@ class ReadingLog:
     def save(self, path: str) -> str:
         """Write them all, and say how many that is."""
         with self._lock, replacing(path) as file:
-            file.write("\ufeff".encode() + _row(list(COLUMNS)))  # the mark tells Excel that it is UTF-8
+            file.write(encoded(BOM + csv_line(COLUMNS)))
             for part in self._parts:
                 part.seek(0)
                 try:
@@ -97,9 +77,3 @@ class ReadingLog:
                 f"; {self._missing:,} more could not be held: record to keep all" if self._missing else ""
             )
             return f"Saved {self._held:,} readings in {path}{missing}"
-
-
-def _row(cells: list[str]) -> bytes:
-    line = io.StringIO()
-    csv.writer(line).writerow(cells)
-    return line.getvalue().encode("utf-8", "backslashreplace")

@@ -11,9 +11,10 @@ from analyzer.gui.engine.constellations import Constellations
 from analyzer.gui.engine.diagnostics import BUILDERS, Shot
 from analyzer.gui.engine.jobs import in_background
 from analyzer.gui.engine.optical import osa_chart
-from analyzer.gui.messages import Chart, Frame, Measured, Options, Send, words
+from analyzer.gui.messages import Chart, Frame, Measured, Options, Send
 from analyzer.monitor.engine import Result
 from analyzer.monitor.osa_watch import OsaWatch, Sweep
+from analyzer.monitor.readings import words
 
 _COMPARED = ("spectrum", "histogram")
 _SWEEP_POLL_S = 0.25

@@ -33,9 +33,7 @@ class Inspector:
 
 
 def analyzed_again(old: Result, options: Options, limits: Limits) -> Result:
-    """With what the bench said at the time: the spectrum analyzer's OSNR, and the scope's clipping."""
-    analysis, before = make_analyzer(options).inspect(old.capture), old.reading.report
-    clipping = [each for each in before.warnings if "clipping" in each]
-    warnings = list(dict.fromkeys([*analysis.report.warnings, *clipping]))
-    report = replace(analysis.report, osa_osnr_db=before.osa_osnr_db, warnings=warnings)
+    """With the spectrum analyzer's OSNR of the time."""
+    analysis = make_analyzer(options).inspect(old.capture)
+    report = replace(analysis.report, osa_osnr_db=old.reading.report.osa_osnr_db)
     return Result(replace(old.reading, report=report, alarms=limits.alarms(report)), analysis, old.capture)

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from analyzer.gui.messages import Notice, Send, words
+from analyzer.gui.messages import Notice, Send
+from analyzer.monitor.readings import words
 
 
 class Jobs:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from analyzer.gui.engine.jobs import Jobs, in_background
 from analyzer.gui.messages import Notice, Opened, Options, Send, Source, Transport
 from analyzer.measure.calibration import Calibration
 from analyzer.monitor.engine import Monitor
-from analyzer.replay import read_recording
+from analyzer.replay import Recorded
 
 
 class Playlist:
@@ -27,8 +27,8 @@ class Playlist:
 
     identity = "saved captures"
 
-    def __init__(self, paths: Sequence[str], variable: str | None, osa: Mapping[Path, object]) -> None:
-        self.position, self.variable, self._osa = 0, variable, osa
+    def __init__(self, paths: Sequence[str], variable: str | None, recorded: Recorded) -> None:
+        self.position, self.variable, self._recorded = 0, variable, recorded
         self._entries = [(group, 0) for group in find_groups(paths)]
         self._opened_with: tuple[Group, str | None] | None = None
         self._captures: list[tuple[Record, Piece] | FileError] = []
@@ -46,12 +46,7 @@ class Playlist:
         found = self._locate()
         if isinstance(found, FileError):
             raise found
-        capture = found[0].capture(found[1])
-        if osa := self._osa.get(found[0].files[0]):  # as `Replay` gives it
-            return Capture(
-                capture.samples, capture.sample_rate_hz, capture.source, {**capture.metadata, "osa": osa}
-            )
-        return capture
+        return self._recorded.capture(*found)
 
     def _locate(self) -> tuple[Record, Piece] | FileError:
         group, index = self._entries[self.position]
@@ -84,7 +79,10 @@ class Playback:
 
     def __init__(self, source: Source, options: Options, send: Send) -> None:
         self._send = send
-        recorded, osa = read_recording(Path(source.paths[0])) if len(source.paths) == 1 else ({}, {})
+        recording = Recorded.load(Path(source.paths[0])) if len(source.paths) == 1 else Recorded()
+        recorded = recording.shared_options
+        if differing := {name for run in recording.runs for name in run} - recorded.keys() - options.keys():
+            send(Notice(f"Not used, as the recording's runs differ in it: {', '.join(sorted(differing))}"))
         if "calibration" in recorded:
             try:
                 recorded["calibration"] = Calibration.load(recorded["calibration"])
@@ -93,7 +91,7 @@ class Playback:
                 send(Notice(f"The recording's calibration is not used: {error}"))
         brings_calibration = "calibration" in recorded and "calibration" not in options
         options = recorded | options
-        self.playlist = Playlist(source.paths, options.get("variable"), osa)
+        self.playlist = Playlist(source.paths, options.get("variable"), recording)
         self.playlist.check()
         self.inspector = Inspector(options)
         self.monitor = Monitor(self.playlist, self.inspector)

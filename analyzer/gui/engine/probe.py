@@ -5,9 +5,10 @@ from contextlib import closing
 import numpy as np
 
 from analyzer.capture import RAIL_NAMES, Capture
-from analyzer.gui.messages import Probed, words
+from analyzer.gui.messages import Probed
 from analyzer.instruments import Role, Scope, connect
 from analyzer.monitor.bench_file import BenchFile
+from analyzer.monitor.readings import words
 from analyzer.units import format_hz
 
 ROLES: tuple[Role, ...] = ("scope", "osa", "attenuator")

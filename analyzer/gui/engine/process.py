@@ -10,7 +10,8 @@ from contextlib import suppress
 from typing import IO, Any
 
 from analyzer.cli.head_start import head_start
-from analyzer.gui.messages import Compiling, Notice, Send, words
+from analyzer.gui.messages import Compiling, Notice, Send
+from analyzer.monitor.readings import words
 
 
 class _Forward(logging.Handler):

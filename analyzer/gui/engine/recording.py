@@ -1,13 +1,12 @@
 """A recording that is started and stopped while the monitor runs."""
 
-import json
 from pathlib import Path
 
 from analyzer.errors import ConstelError
 from analyzer.gui.engine.live import Live
-from analyzer.gui.messages import Notice, Recording, Send, words
+from analyzer.gui.messages import Notice, Recording, Send
 from analyzer.monitor.engine import Result
-from analyzer.monitor.readings import Event, now
+from analyzer.monitor.readings import Event, words
 from analyzer.monitor.recorder import Recorder
 
 
@@ -25,21 +24,10 @@ class Tape:
     def start(self, folder: Path, live: Live) -> None:
         """A new run, which states the options that its readings were made with."""
         self._close()
+        about = {"source": live.opened.source.name, "scope": live.opened.identity, "osa": live.osa_identity}
         try:
-            stated = dict(live.inspector.options)
-            if calibration := stated.get("calibration"):  # it may exist nowhere else
-                stated["calibration"] = folder.absolute() / f"calibration-{now():%Y%m%d-%H%M%S-%f}.json"
-            about = {
-                "source": live.opened.source.name,
-                "scope": live.opened.identity,
-                "osa": live.osa_identity,
-            }
-            self._recorder = Recorder(
-                folder, bench={**about, "options": json.loads(json.dumps(stated, default=str))}
-            )
-            if calibration:
-                calibration.save(stated["calibration"])
-        except (ConstelError, OSError) as error:
+            self._recorder = Recorder(folder, bench=about, options=live.inspector.options)
+        except ConstelError as error:
             self._fail(error)
         else:
             self._send(Recording(str(folder)))

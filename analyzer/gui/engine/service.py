@@ -30,12 +30,11 @@ from analyzer.gui.messages import (
     Send,
     Source,
     Unchanged,
-    words,
 )
 from analyzer.monitor.bench_file import BenchFile
 from analyzer.monitor.engine import Result
 from analyzer.monitor.limits import Limits
-from analyzer.monitor.readings import Event, Reading
+from analyzer.monitor.readings import Event, Reading, words
 from analyzer.monitor.sources import open_source
 from analyzer.render import palette
 from analyzer.replay import Replay

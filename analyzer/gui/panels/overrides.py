@@ -1,7 +1,6 @@
 """Values to give in the place of those that are found blindly."""
 
 from collections.abc import Callable
-from dataclasses import fields
 from functools import partial
 from typing import Any
 
@@ -12,17 +11,8 @@ from analyzer.errors import InputError
 from analyzer.gui.messages import Options
 from analyzer.gui.panels.form import FormPanel
 from analyzer.modulation import FORMATS
-from analyzer.settings import Settings
+from analyzer.settings import check_settings
 from analyzer.units import format_hz, parse_hz
-
-_SETTINGS = {each.name for each in fields(Settings)}
-
-
-def _rate(text: str) -> float:
-    """No waveform here is slower than a kilohertz, so a bare 32 is a slip."""
-    if abs(value_hz := parse_hz(text)) < 1e3:
-        raise InputError(f"{text} has no prefix: write it like 32G")
-    return value_hz
 
 
 def _delays(text: str) -> tuple[float, ...]:
@@ -31,12 +21,18 @@ def _delays(text: str) -> tuple[float, ...]:
 
 #: Title, what is done without it, an example, and how to read and write it.
 _FIELDS: dict[str, tuple[str, str, str, Callable[[str], Any], Callable[[Any], str]]] = {
-    "symbol_rate_hz": ("Symbol rate", "found", "32G", _rate, partial(format_hz, unit="Bd", digits=9)),
+    "symbol_rate_hz": ("Symbol rate", "found", "32G", parse_hz, partial(format_hz, unit="Bd", digits=9)),
     "frequency_offset_hz": ("Carrier offset", "found", "-1.2G", parse_hz, partial(format_hz, digits=9)),
     "cd_ps_nm": ("Dispersion, ps/nm", "found", "1700", float, "{:g}".format),
     "skew_ps": ("Rx skew, ps", "found", "1.5,-0.8", _delays, lambda each: ",".join(map("{:g}".format, each))),
     "wavelength_nm": ("Wavelength, nm", "1550", "1310", float, "{:g}".format),
-    "sample_rate_hz": ("Sample rate", "the source's", "80G", _rate, partial(format_hz, unit="S/s", digits=9)),
+    "sample_rate_hz": (
+        "Sample rate",
+        "the source's",
+        "80G",
+        parse_hz,
+        partial(format_hz, unit="S/s", digits=9),
+    ),
     "variable": ("Variable", "found", "rx:2", str, str),
     "reference": ("Sent data", "unknown", "prbs15, or the path of a file of symbols", str, str),
     "constellation": ("Own points", "none", "the path of a file of points", str, str),
@@ -115,7 +111,7 @@ class OverridesPanel(FormPanel):
 
     def _set(self, key: str, value: Any) -> None:
         options = {name: each for name, each in {**self.options, key: value}.items() if each is not None}
-        Settings.from_options(**{name: each for name, each in options.items() if name in _SETTINGS})
+        check_settings(options)
         self._take(options)
 
     def _take(self, options: Options) -> None:

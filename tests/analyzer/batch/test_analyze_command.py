@@ -59,6 +59,9 @@ def test_the_sample_rate_can_be_given_and_a_conflict_is_told(constel, archive, s
         ("nan.npy --sample-rate 1G", 1, "NaN"),
         ("week --calibration absent.json", 1, "absent.json"),
         ("week --sample-rate fast", 2, "cannot read 'fast'"),
+        ("week --sample-rate 80", 2, "write it like 80G"),
+        ("week --skew 1,2,3", 2, "one or two"),
+        ("week --profile absent.toml", 1, "absent.toml"),
         ("week --format 17QAM", 2, "unknown format"),
         ("week --plot week/shot1.npz", 2, "ends in .png"),
         ("week --report absent/a.html", 2, "no such folder"),
@@ -157,6 +160,42 @@ def test_a_changed_file_is_analyzed_again_and_other_rows_stay(constel, archive, 
     *others, again = objects((archive.parent / "rows.jsonl").read_text())
     assert others == before[1:]
     assert (again["source"], again["snr_db"]) == (before[0]["source"], before[2]["snr_db"])
+
+
+def test_a_namesake_in_another_folder_does_not_cost_a_row(constel, archive, monkeypatch):
+    (other := archive.parent / "later").mkdir()
+    (archive / "shot5.npz").rename(other / "shot0.npz")
+    for folder in (archive, other):
+        monkeypatch.chdir(folder)
+        constel("analyze", "shot0.npz", "-o", "../rows.jsonl")
+    first, second = objects((archive.parent / "rows.jsonl").read_text())
+    assert second["osnr_db"] - first["osnr_db"] > 4
+
+
+def test_rows_with_the_input_ids_of_0_1_0_are_not_made_again(constel, archive):
+    command, output = (
+        ("analyze", "week/shot0.npz", "-o", "rows.jsonl", "--json"),
+        archive.parent / "rows.jsonl",
+    )
+    (row,) = objects(constel(*command).stdout)
+    output.write_text(json.dumps(row | {"input_id": row["input_id"][-16:]}) + "\n")
+    assert constel(*command).stdout == ""
+    assert objects(output.read_text()) == [row]
+
+
+def test_pictures_keep_their_rows_when_a_run_resumes(constel, archive):
+    good = (archive / "shot1.npz").read_bytes()
+    (archive / "shot1.npz").write_text("still being copied")
+    for _ in range(2):
+        constel("analyze", "week/shot[012].npz", "-o", "rows.jsonl", "--plot", "a.png")
+        (archive / "shot1.npz").write_bytes(good)
+    rows = objects((archive.parent / "rows.jsonl").read_text())
+    assert [row["source"][-5] for row in rows] == ["0", "2", "1"]
+    for number, row in enumerate(rows, 1):
+        constel("analyze", row["source"], "--plot", "alone.png")
+        assert (archive.parent / f"a-000{number}.png").read_bytes() == (
+            archive.parent / "alone.png"
+        ).read_bytes()
 
 
 def test_nothing_else_is_overwritten(constel, archive):

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from analyzer import InputError
@@ -67,3 +68,25 @@ def test_a_recording_keeps_its_options_and_the_osa_s_readings(constel, archive):
     assert readings(constel("monitor", "night #1", "--json")) == live
     constel(*command)
     assert Replay("night #1").options == {"format": "16QAM"}
+
+
+def test_each_run_replays_with_its_own_calibration_wherever_the_recording_goes(constel, archive, monkeypatch):
+    sim, live = "sim:format=QPSK,symbol_count=4096,data=prbs15", []
+    np.save("points.npy", [1, 1j, -1, -1j])
+    for steps in (3, 4):
+        bench = ("--scope", sim, "--osa", "sim", "--attenuator", "sim", "--steps", steps, "--shots", 2)
+        constel("calibrate", *bench, "-o", "cal.json")
+        options = ("--calibration", "cal.json", "--reference", "prbs15", "--bit-mapping", "points.npy")
+        live += readings(constel("monitor", sim, "--count", 1, "--record", "night", "--json", *options))
+    assert live[0]["osnr_low_db"] != live[1]["osnr_low_db"]
+    (archive.parent / "night").rename(archive / "moved")
+    monkeypatch.chdir(archive)
+    assert [row | {"number": 1} for row in readings(constel("monitor", "moved", "--json"))] == live
+
+
+def test_a_replay_s_limits_act_on_the_osa_s_readings_of_the_time(constel, archive):
+    (live,) = readings(constel("monitor", "sim", "--osa", "sim", "--count", 1, "--record", "night", "--json"))
+    (archive.parent / "bench.toml").write_text('[osa]\naddress = "sim:osnr_db=35"\n')
+    command = ("monitor", "night", "--bench", "bench.toml", "--min", "osa_osnr_db=30", "--json")
+    (again,) = readings(constel(*command))
+    assert (again["osa_osnr_db"], list(again["alarms"])) == (live["osa_osnr_db"], ["osa_osnr_db"])

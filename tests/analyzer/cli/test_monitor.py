@@ -110,6 +110,9 @@ def test_a_count_gives_up_on_a_bench_that_never_works(monkeypatch, tmp_path):
         (["--min", "osnr=3"], 2, "choose from"),
         (["--min", "osnr_db"], 2, "like osnr_db=18"),
         (["--budget", "5"], 2, "like 500MB"),
+        (["--keep", "alarms"], 2, "need --record"),
+        (["--min", "osa_osnr_db=20"], 2, "needs --osa"),
+        (["nite"], 1, "no such file or folder"),
         (["--listen", "port"], 2, "like 5025"),
     ],
 )

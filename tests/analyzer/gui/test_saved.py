@@ -45,6 +45,15 @@ def test_a_dropped_folder_steps_seeks_and_plays(user, window, folder):
     assert not window.commands["record"].isEnabled()
 
 
+def test_options_are_shown_however_the_api_spells_them(user, window, shots, tmp_path):
+    np.save(tmp_path / "bare.npy", shots["QPSK"].samples)
+    user.open(tmp_path / "bare.npy", "FILE", "LOCKED", sample_rate="80G", skew_ps=0.5)
+    assert [window.overrides.fields[key].text() for key in ("sample_rate_hz", "skew_ps")] == [
+        "80 GS/s",
+        "0.5",
+    ]
+
+
 def test_a_bad_file_in_a_folder_shows_no_other_files_numbers(user, window, folder):
     (folder / "shot2.npz").write_bytes(b"not a capture")
     user.open(folder, "FILE", "LOCKED")

@@ -74,6 +74,13 @@ def test_a_listeners_failure_ends_the_run_and_reaches_the_caller(make_monitor):
     assert future.exception(60)
 
 
+def test_an_alarm_that_ends_while_the_signal_is_lost_is_cleared_afterwards(run_monitor):
+    monitor = run_monitor(
+        {"osnr_db": 17.0}, DARK, limits=Limits.from_table({"osnr_db": {"min": 18}}), count=3
+    )
+    assert outline(monitor) == ["alarm", 1, "alarm", 2, "cleared", "cleared", 3]
+
+
 def test_alarms_come_and_go(run_monitor):
     limits = Limits.from_table({"osnr_db": {"min": 18}, "format": "16qam"})
     monitor = run_monitor({}, {"osnr_db": 17.0}, {"osnr_db": 16.0}, {}, DARK, limits=limits, count=6)

@@ -56,7 +56,8 @@ def test_captures_around_an_alarms_start_and_end(tmp_path, run_monitor):
 def test_the_budget_costs_the_oldest_ordinary_captures_and_nothing_else(tmp_path, run_monitor, monkeypatch):
     monkeypatch.setattr(Recorder, "_database_bytes", lambda _: 0)
     with Recorder(tmp_path, budget_bytes=125_000) as recorder:
-        run_monitor(*[{}] * 5, DARK, recorder=recorder, count=30)
+        monitor = run_monitor(*[{}] * 5, DARK, recorder=recorder, count=30)
+    assert sum("oldest captures make way" in getattr(each, "message", "") for each in monitor.shown) == 1
     assert kept(tmp_path) == [*range(3, 11), *range(26, 31)]
     assert sum(each.stat().st_size for each in (tmp_path / "captures").iterdir()) <= 125_000
     with Recorder(tmp_path, budget_bytes=50_000) as recorder:
