@@ -2,18 +2,18 @@
 
 The record is simulated DP-16QAM at 80 GS/s: in four 16-bit .wfm files, or in one matrix of doubles. Each
 block is one of two simulated captures, so the OSNR steps from 24 to 20 dB halfway. Memory is the command's
-peak resident size, as Linux reports it.
+peak resident size, sampled every 10 ms.
 """
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import psutil
 from scipy.io import savemat
 
 from benchmarks.scope_files import write_wfm
@@ -45,10 +45,16 @@ def analyze(folder: str) -> tuple[list[dict], float, float]:
     """Rows, seconds and peak megabytes."""
     command = [sys.executable, "-m", "app", "analyze", folder, "--json", "--block", str(BLOCK)]
     start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        rows = [json.loads(line) for line in process.stdout]
-        usage = os.wait4(process.pid, 0)[2]
-    return rows, time.perf_counter() - start, usage.ru_maxrss / 1e3
+    with tempfile.TemporaryFile() as output, psutil.Popen(command, stdout=output) as process:
+        peak_bytes = 0
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):  # on Windows, a launcher stands between
+                sizes = (each.memory_info().rss for each in (process, *process.children()))
+                peak_bytes = max(peak_bytes, *sizes)
+            time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        return [json.loads(line) for line in output], seconds, peak_bytes / 1e6
 
 
 def main() -> None:
@@ -56,11 +62,7 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for kind, millions in RECORDS:
         with tempfile.TemporaryDirectory() as folder:
-            # In a process of its own, since a child's peak memory starts from its parent's.
-            call = f"write_record({folder!r}, {kind!r}, {millions})"
-            subprocess.run(
-                [sys.executable, "-c", f"from benchmarks.long_record import *; {call}"], check=True
-            )
+            write_record(folder, kind, millions)
             rows, seconds, peak_mb = analyze(folder)
         good = [row for row in rows if row["format"] == "16QAM"]
         print(
