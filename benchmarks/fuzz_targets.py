@@ -159,7 +159,7 @@ def _waveforms(folder: Path) -> list[Path]:
     with (folder / "version73.mat").open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
     with h5py.File(folder / "script.h5", "w") as file:
-        file.create_dataset("shot/samples", data=_FIELD).attrs.update(fs=80e9, note="text")
+        file.create_dataset("shot/samples", data=_FIELD).attrs.update(fs=80e9, note="text", xunit="s")
     write_sigmf(_CAPTURE, folder / "ours")
     _CODES.tofile(folder / "theirs.sigmf-data")
     fields = {

@@ -80,10 +80,10 @@ def write_bin(path: Path, channels: dict[str, NDArray]) -> None:
 def write_h5(path: Path, channels: dict[str, NDArray]) -> None:
     """As an Infiniium does."""
     with h5py.File(path, "w") as file:
-        file["FileType/KeysightH5FileType"] = b"Keysight Waveform"
+        file["FileType/KeysightH5FileType"] = np.bytes_("Keysight Waveform")
         for name, codes in channels.items():
             group = file.create_group(f"Waveforms/{name}")
-            group.attrs.update(XInc=INTERVAL_S, YInc=GAIN_V, YOrg=OFFSET_V, XUnits=b"Second")
+            group.attrs.update(XInc=INTERVAL_S, YInc=GAIN_V, YOrg=OFFSET_V, XUnits=np.bytes_("Second"))
             group.attrs.update(NumPoints=codes.shape[1], NumSegments=len(codes) * (len(codes) > 1))
             for segment, row in enumerate(codes, 1):
                 key = f"{name} Seg{segment}Data" if len(codes) > 1 else f"{name}Data"

@@ -47,6 +47,13 @@ class Waveform:
     zero_volts: float = 0.0
     start_s: float = 0.0
 
+    @property
+    def is_plausible(self) -> bool:
+        return (
+            self.volts_per_code != 0
+            and max(map(abs, (self.volts_per_code, self.zero_code, self.zero_volts))) < 1e12
+        )
+
     def volts(self) -> NDArray[np.float32]:
         volts = self.codes.astype(np.float32)
         volts -= self.zero_code
@@ -159,6 +166,8 @@ class SingleShotScope(VisaInstrument, ABC):
         if waveforms[0].sample_interval_s <= 0:
             raise InstrumentError(f"{self.address}: the scope gave no sample rate")
         sample_rate_hz = 1 / waveforms[0].sample_interval_s
+        if not all(each.is_plausible for each in waveforms):
+            raise InstrumentError(f"{self.address}: the scope gave a garbled vertical scale")
         volts = np.stack([each.volts() for each in waveforms])
         rails = self.receiver.correct(volts, [each.start_s for each in waveforms], sample_rate_hz)
         metadata = {

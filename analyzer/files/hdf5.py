@@ -1,7 +1,9 @@
 """HDF5 as Tektronix and Keysight scopes, MATLAB, and people's own scripts, save it."""
 
 import math
+import mmap
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,8 @@ from analyzer.files.matlab_5 import nested
 from analyzer.files.naming import natural_key
 from analyzer.files.table import column_key
 from analyzer.files.variables import from_variables, infiniium_channel
+
+_HEAP_TAG_BYTES = 16
 
 
 def read_h5(path: Path) -> Contents:
@@ -73,7 +77,7 @@ def _variables(path: Path, group: h5py.Group) -> dict[str, Any]:
     for name, item in _members(group):
         if isinstance(item, h5py.Group):
             variables[name] = _variables(path, item)
-        elif _is_worth_reading(name, item.dtype):
+        elif _is_worth_reading(item, name, item.dtype):
             variables = _attributes(item) | variables  # scripts often put the sample rate there
             variables[name] = _dataset(path, item)
     return variables
@@ -84,13 +88,39 @@ def _attributes(item: h5py.HLObject) -> dict[str, Any]:
     return {
         name: _plain(item.attrs[name])
         for name, each in stored.items()
-        if each.shape is not None and math.prod(each.shape) == 1 and _is_worth_reading(name, each.dtype)
+        if each.shape is not None and math.prod(each.shape) == 1 and _is_worth_reading(item, name, each.dtype)
     }
 
 
-def _is_worth_reading(name: str, dtype: np.dtype[Any]) -> bool:
-    """Text of no fixed length lies in a heap, and the library can loop for ever in a damaged one."""
-    return not dtype.hasobject or column_key(name) in {*KEYS, "model"}
+def _is_worth_reading(item: h5py.HLObject, name: str, dtype: np.dtype[Any]) -> bool:
+    """Text of no fixed length lies in a heap, which takes a pass through the whole file to check."""
+    if dtype.hasobject and column_key(name) in {*KEYS, "model"}:
+        file = item.file
+        _check_heaps(Path(file.filename), file.id.get_create_plist().get_sizes()[1], file.id.fileno)
+        return True
+    return not dtype.hasobject
+
+
+@lru_cache(maxsize=1)
+def _check_heaps(path: Path, length_bytes: int, opening: object) -> None:
+    """The library steps through a global heap by its objects' sizes, and for ever if one is zero.
+
+    ``opening`` differs each time that a file is opened, so each time it is checked once.
+    """
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as view:
+
+        def size_at(start: int) -> int:
+            return int.from_bytes(view[start + 8 : start + 8 + length_bytes], "little")
+
+        start = -1
+        while (start := view.find(b"GCOL\x01", start + 1)) >= 0:
+            at, stop = start + _HEAP_TAG_BYTES, min(start + size_at(start), len(view))
+            while at + _HEAP_TAG_BYTES <= stop:
+                size, is_free = size_at(at), view[at : at + 2] == b"\0\0"
+                step = size if is_free else _HEAP_TAG_BYTES + size + -size % 8
+                if not 0 < step <= stop - at:
+                    raise InputError("the file is damaged, where it keeps its text")
+                at += step
 
 
 def _plain(value: Any) -> Any:

@@ -3,7 +3,9 @@
 import io
 import math
 import shutil
+import warnings
 import zipfile
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,10 +20,11 @@ from analyzer.files.variables import from_variables
 FORMAT_VERSION = 1
 _HEADER_BYTES = 2**14
 _PICKLED = "pickled objects, which are never loaded: save a plain array of numbers"
+_quietly = partial(warnings.catch_warnings, action="ignore")  # NumPy remarks on files from Python 2
 
 
 def read_npy(path: Path) -> Contents:
-    with path.open("rb") as file:
+    with path.open("rb") as file, _quietly():
         shape, fortran, dtype = _header(file)
         offset = file.tell()
     if dtype.hasobject:
@@ -31,7 +34,7 @@ def read_npy(path: Path) -> Contents:
 
 
 def read_npz(path: Path) -> Contents:
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(path) as archive, _quietly():
         members = [member for member in archive.infolist() if member.filename.endswith(".npy")]
         check_size(sum(member.file_size for member in members))
         variables = {member.filename.removesuffix(".npy"): _member(archive, member) for member in members}

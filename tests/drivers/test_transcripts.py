@@ -16,6 +16,7 @@ from analyzer.monitor.scpi import SocketServer, messages
 from drivers.attenuator import KeysightAttenuator
 from drivers.connection import Connection
 from drivers.infiniium import Infiniium
+from drivers.scope import Waveform
 from drivers.tektronix import Tektronix5And6, Tektronix70000
 from drivers.yokogawa import Aq6370
 
@@ -97,6 +98,13 @@ def test_infiniium_scaling_from_a_block_with_no_length(scripted):
     waveform = Infiniium(visa, "", {}).read(visa, 2, 99)
     np.testing.assert_allclose(waveform.volts(), [0.055, 0.0048], rtol=1e-5)
     assert (waveform.sample_interval_s, waveform.start_s) == (12.5e-12, -5e-9)
+
+
+@pytest.mark.parametrize("volts_per_code", [0.0, 1e37])
+def test_a_garbled_vertical_scale_is_refused(volts_per_code, scripted):
+    waveform = Waveform(np.arange(100, dtype="<i2"), volts_per_code, 1e-11)
+    with pytest.raises(InstrumentError, match="vertical scale"):
+        Infiniium(scripted(), "", {})._capture([waveform] * 4)
 
 
 def test_a_block_may_have_a_hexadecimal_digit_count_and_end_in_cr_lf(scripted):

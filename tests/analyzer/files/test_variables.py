@@ -290,6 +290,18 @@ def test_notes_in_a_damaged_hdf5_heap_are_not_read(tmp_path):
     assert analyzer.read(path).sample_rate_hz == 8e10
 
 
+def test_a_setting_in_a_damaged_hdf5_heap_is_refused(tmp_path):
+    """The library never returns from an object of size zero."""
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["samples"], file.attrs["model"] = FIELD, "UXR"
+    assert analyzer.read(path).metadata["instrument"] == "UXR"
+    data = bytearray(path.read_bytes())
+    struct.pack_into("16x", data, data.index(b"GCOL") + 16)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged, where it keeps its text"):
+        analyzer.read(path)
+
+
 def test_cells_structures_and_text_of_version_7_3(tmp_path):
     with h5py.File(path := tmp_path / "a.mat", "w", userblock_size=512) as file:
         cells = [file.create_dataset(f"#refs#/{at}", data=rail[None]).ref for at, rail in enumerate(RAILS)]
