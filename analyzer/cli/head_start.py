@@ -47,8 +47,10 @@ def compile_measures() -> None:
     from analyzer.counting.theory import expected
     from analyzer.measure.likelihood import fit_formats
     from analyzer.modulation import CONSTELLATIONS
+    from analyzer.render import amplitude_histogram, intensity
 
     points, rng = CONSTELLATIONS["QPSK"], np.random.default_rng(0)
     expected(gray_alphabet(points), np.full(len(points), 1 / len(points)), 0.01)
     symbols = rng.choice(points, 1000) + rng.normal(0, 0.1, 2000).view(complex)
-    fit_formats(symbols.astype(np.complex64)[None])
+    for measure in (fit_formats, amplitude_histogram, intensity):
+        measure(symbols.astype(np.complex64)[None])
