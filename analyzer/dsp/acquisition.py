@@ -1,12 +1,13 @@
 """A first lock on the start of the record: polarizations, carrier and taps."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from operator import attrgetter
 
 from analyzer.dsp.carrier import Line, find_line, symmetry_of
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import Equalizer, normalized
-from analyzer.dsp.kernel import Complex
+from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
 from analyzer.settings import Settings
@@ -45,27 +46,26 @@ class Acquisition:
         return 2, len(self.equalized), -self.training.lock.template.noise
 
 
-def acquire(equalizer: Equalizer, wanted: Wanted) -> Acquisition:
+def acquire(equalizer: Equalizer, wanted: Wanted, delay_symbols: Real) -> Acquisition:
     """A short equalizer is tried first, and the whole one where that leaves the clusters blurred.
 
     Test patterns tie nearby symbols together. Given the reach, a blind equalizer may use those ties to build
     a constellation that was never sent.
     """
     short, merit = equalizer.shortened(), attrgetter("merit")
-    best = _attempt(equalizer, short, wanted, 4096, 0.0)
+    attempt = partial(_attempt, equalizer, equalizer.opening(delay_symbols), wanted)
+    best = attempt(short, 4096)
     if best.training is None or not best.training.lock.is_sharp:
-        best = max(_attempt(equalizer, equalizer, wanted, 4096, 0.0), best, key=merit)
-    # Shaped signals are nearly Gaussian, and take many more symbols.
-    for blind, turn_rad in ((short, 0.0), (equalizer, 0.6)):
-        if best.training is None or best.training.lock.template.noise > _BLURRED:
-            best = max(_attempt(equalizer, blind, wanted, 32768, turn_rad), best, key=merit)
+        best = max(attempt(equalizer, 4096), best, key=merit)
+    if (best.training is None or best.training.lock.template.noise > _BLURRED) and equalizer.symbol_count > 8192:
+        best = max(attempt(short, 24576), best, key=merit)
     return best
 
 
-def _attempt(whole: Equalizer, blind: Equalizer, wanted: Wanted, count: int, turn_rad: float) -> Acquisition:
+def _attempt(whole: Equalizer, opening: Complex, wanted: Wanted, blind: Equalizer, count: int) -> Acquisition:
     reached = Acquisition()
     try:
-        taps = separate(blind, wanted.polarizations, count, turn_rad)
+        taps = separate(blind, opening, wanted.polarizations, count)
         taps, equalized = normalized(taps, whole.run(taps, count))
         try:
             line = find_line(equalized, wanted.symmetry, hasty=True)

@@ -54,7 +54,7 @@ def receive_symbols(symbols: Complex, settings: Settings, may_equalize: bool = T
             other = replace(found, refusal=None, stages={}, noise=math.inf)
             with other.noting_refusal():
                 equalizer = Equalizer(np.ascontiguousarray(rows.T), _SYMBOL_TAPS, stride=1)
-                line, known = locked(other, acquire(equalizer, wanted))
+                line, known = locked(other, acquire(equalizer, wanted, np.zeros(3)))
                 if known.lock.template.noise < found.noise:
                     demodulate_all(other, equalizer, line, known, None)
             if other.noise < CLEARLY_BETTER * min(found.noise, 1):

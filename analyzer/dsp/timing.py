@@ -3,6 +3,7 @@
 DGD of half a symbol empties the line in the total power, so all four Stokes parameters are used.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +21,14 @@ _SIGNIFICANT = 12.0
 
 @dataclass(frozen=True)
 class Timing:
-    """Where in the stream each half symbol lies, and the symbols a sample."""
+    """Where in the stream each half symbol lies, and the symbols a sample.
+
+    ``delay_symbols`` is a rough PMD vector: it points to the slow state, and its length is the DGD.
+    """
 
     positions: Real
     rate: float
+    delay_symbols: Real
 
 
 def recover_timing(stream: Complex, rate: float, first_symbol: int, last_symbol: int, clock: Clock) -> Timing:
@@ -52,15 +57,30 @@ def recover_timing(stream: Complex, rate: float, first_symbol: int, last_symbol:
         )
     line = mean.conj() @ lines
     angle = follow_angle(line, best_angle_decay(line)[0])
-    # Where DGD leaves the total power a line, its peak is the middle of the eye.
-    eye = np.angle(mean[0]) if power(mean[0]) > 0.1 * power(mean).sum() else 0.0
+    eye, delay_symbols = _eye_and_delay(mean)
     symbols = rate * centres + drift * np.arange(count) + (angle + eye) / (2 * np.pi)
     rate = slope(centres, symbols)
     knots = np.arange(first_symbol + 1, last_symbol + _KNOT_SYMBOLS, _KNOT_SYMBOLS)
     at_knots = knots / rate + np.interp(knots, symbols, centres - symbols / rate)
     positions = np.outer(np.diff(at_knots), np.arange(2 * _KNOT_SYMBOLS) / (2 * _KNOT_SYMBOLS))
     positions += at_knots[:-1, None]
-    return Timing(positions.ravel()[: 2 * (last_symbol - first_symbol - 2)], rate)
+    return Timing(positions.ravel()[: 2 * (last_symbol - first_symbol - 2)], rate, delay_symbols)
+
+
+def _eye_and_delay(lines: Complex) -> tuple[float, Real]:
+    """The line's phase at the middle of the eye, and the PMD vector.
+
+    Of two polarizations, the power's line goes as the cosine of pi times the DGD in symbols, and the other
+    Stokes parameters' lines as its sine.
+    """
+    total, determinant = power(lines).sum(), 2 * lines[0] ** 2 - lines @ lines
+    if len(lines) == 1 or abs(determinant) < 0.5 * total:
+        return float(np.angle(lines[0])), np.zeros(3)
+    turn = np.sqrt(determinant / abs(determinant))
+    turn *= np.copysign(1, (lines[0] / turn).real)
+    sine = -(lines[1:] / turn).imag.astype(float)
+    size = math.sqrt(sine @ sine) + 1e-30
+    return float(np.angle(turn)), sine * (math.atan2(size, (lines[0] / turn).real) / (np.pi * size))
 
 
 @kernel

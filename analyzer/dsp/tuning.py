@@ -53,7 +53,7 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, w
         filtered = matched.apply(samples, correction)
         timing = recover_timing(filtered, matched.rate, first, end, clock)
         equalizer = Equalizer(interpolate(filtered, timing.positions))
-        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted))
+        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted, timing.delay_symbols))
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
         if (

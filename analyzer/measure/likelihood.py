@@ -12,13 +12,13 @@ import numpy as np
 
 from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
 from analyzer.measure.mixture import VARIANCE, Cells, Fit, Fitter
-from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, SHAPED_FORMATS, maxwell_boltzmann
+from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, maxwell_boltzmann
 
 _EIGHTH_TURN = np.exp(0.25j * np.pi)
 _FINEST_CELL = 0.00625
 _EXTENT = 3.6
 _HOPELESS_NATS = 0.1  # a symbol
-_SHAPINGS = (0.5, 0.9, 1.3, 1.8, 2.4, 3.2)
+_SHAPINGS = {"PS-16QAM": (0.5, 0.9, 1.3, 1.8, 2.4, 3.2, 4.3), "PS-64QAM": np.geomspace(1.6, 9, 15) - 1.1}
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _starts() -> tuple[list[_Start], Complex, Real, np.ndarray]:
     """With their points and those points' log-probabilities, end to end, and where each one's end."""
     starts, alphabets, priors = [], [], []
     for name, points in CONSTELLATIONS.items():
-        for shaping in _SHAPINGS if name in SHAPED_FORMATS else (0.0,):
+        for shaping in _SHAPINGS.get(name, (0.0,)):
             probabilities = maxwell_boltzmann(points, shaping)
             gain = 1 / math.sqrt(probabilities @ np.abs(points) ** 2)
             # Only the carrier's fourth power can leave a constellation an eighth of a turn out.

@@ -1,0 +1,99 @@
+"""Blind criteria that drive one output of the equalizer away from a Gaussian, and so to a single source."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from analyzer.dsp.arrays import power
+from analyzer.dsp.equalizer import Equalizer, normalized
+from analyzer.dsp.kernel import Complex, Real
+
+BLOCK = 64
+_NOISE = 0.05  # modes far under this share of the power are left alone
+_INWARD = np.float32(3)
+_POWERS = np.arange(1, 7)
+_HEIGHTS = np.linspace(-1, 1, 129)[1::2]
+#: Evenly over the Poincare sphere, along a golden spiral: the first Stokes parameter, and the phase between X and Y.
+_STATES = np.stack([np.sqrt((1 + _HEIGHTS) / 2), np.sqrt((1 - _HEIGHTS) / 2) * np.exp(2.39996j * np.arange(64))], 1)
+
+
+@dataclass(frozen=True)
+class Source:
+    """Taps of one output, and that output, at unit power. Noise has a kurtosis of 0, 64QAM -0.62 and PSK -1."""
+
+    taps: Complex
+    output: Complex
+    kurtosis: float
+    is_locked: bool
+
+
+def least_kurtosis(equalizer: Equalizer, taps: Complex, count: int, spin: Complex | None) -> Source:
+    """The constant-modulus criterion. ``spin`` is the line in an oblong constellation's square.
+
+    Two BPSK signals in quadrature have a constant amplitude too, so the kurtosis must then count that line.
+    """
+    previous = 1.0
+    for number in range(31):
+        taps, output = normalized(taps, equalizer.run(taps, count))
+        squared = power(output)
+        kurtosis, mirrored = float(squared[0] @ squared[0]) / count - 2, 0
+        if spin is not None:
+            square = (np.square(output[0]) * spin.conj()).reshape(-1, BLOCK).mean(axis=1)
+            kurtosis -= float(power(square).mean())
+            mirrored = np.repeat(square, BLOCK) * spin * output.conj()
+        # Near a saddle, where two sources are mixed evenly, progress is slow before it is fast.
+        has_stalled = abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004)
+        if has_stalled or number == 30 or kurtosis > 3 or (number >= 4 and kurtosis > -0.25):
+            break
+        previous = kurtosis
+        error = (output * (kurtosis + 2 - squared) + mirrored) / np.float32(max(-kurtosis, 0.3))
+        taps = taps + equalizer.step(error, _NOISE)
+    # Fitting the taps lowers even the kurtosis of noise.
+    return Source(taps, output, kurtosis, kurtosis < -3 * math.sqrt(equalizer.freedom(_NOISE) / count) - 0.03)
+
+
+def sharpest_rings(equalizer: Equalizer, taps: Complex, count: int) -> Source:
+    """Shaping can leave no kurtosis at all, but it leaves the hole in the middle and the ring around it.
+
+    The output follows the slope of its own amplitudes' density, as score matching fits it (Hyvarinen,
+    J. Mach. Learn. Res., 2005). The contrast is that density's Fisher information, less a Gaussian's.
+    """
+    previous, chance = 0.0, (equalizer.freedom(_NOISE) + len(_POWERS)) / count
+    for number in range(13):
+        taps, output = normalized(taps, equalizer.run(taps, count))
+        squared = power(output[0])
+        inward = 1 / (1 + _INWARD * squared)
+        shapes = np.cumprod(np.broadcast_to(inward, (len(_POWERS), count)), axis=0)
+        # What each shape does to a small error, less what it does to the gain.
+        along = shapes @ squared / count
+        gains = along - shapes.mean(axis=1) + _POWERS * _INWARD * (shapes @ (squared * inward)) / count
+        centred = shapes.astype(float) - along[:, None]
+        weights = np.linalg.solve((centred * squared) @ centred.T / count + 1e-12 * np.eye(len(gains)), gains)
+        contrast = float(weights @ gains)
+        is_hollow = bool(_hole(squared) > 0)
+        if number == 12 or (number >= 2 and is_hollow and contrast < 1.03 * previous + 0.1 * chance):
+            break
+        previous = contrast
+        # A sum of two sources can have a peak in its middle, and that must not be sharpened.
+        pull = weights / max(contrast, 4 * chance) @ centred if is_hollow else centred[-2] / max(abs(gains[-2]), 0.01)
+        step = equalizer.step(output * pull.astype(np.float32), _NOISE)
+        taps = taps + step * min(1.0, 0.4 / math.sqrt(equalizer.power_of(step) + 1e-12))
+    return Source(taps, output, float(squared @ squared) / count - 2, is_hollow and contrast > 4 * chance)
+
+
+def most_hollow(pair: Complex) -> tuple[Complex, float]:
+    """The mixture of two signals with the deepest hole in its middle, and how much deeper than the first's.
+
+    Sums of two sources on a grid lie on a finer grid, where `sharpest_rings` may settle too.
+    """
+    squared = power(np.vstack([_STATES, [1, 0]]).astype(np.complex64) @ pair[:, :8192])
+    strengths = squared.mean(axis=1)
+    # The state in which a lone polarization vanishes holds only noise.
+    depths = _hole(squared / (strengths[:, None] + np.float32(1e-30))) * (strengths > 0.3 * strengths.max())
+    return _STATES[depths[:-1].argmax()].astype(np.complex64), float(depths[:-1].max() - depths[-1])
+
+
+def _hole(squared: Real) -> Real:
+    """How far symbols of unit power keep from the origin, beyond what a Gaussian's do."""
+    return 1 / 26 - np.exp(np.float32(-25) * squared).mean(axis=-1)
