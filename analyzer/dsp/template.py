@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from analyzer.dsp.density import density, locate
-from analyzer.dsp.kernel import BATCH, Complex, Real, Scalar, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
 from analyzer.dsp.lanes import load, store
 
 _SIZE = 96
@@ -36,11 +36,15 @@ class Template:
         The pull's mean power. Where clusters are apart, it is about the noise's.
     stiffness
         How strongly the pull resists a rotation.
+    against_image
+        How strongly it resists a mirror image's weight, and that weight's conjugate. Where only the
+        constellation's edges pull, they resist a stretch far more than a shear.
     """
 
     pull: Complex
     noise: float
     stiffness: float
+    against_image: tuple[float, complex]
     blur: float
 
     def errors(self, symbols: Complex) -> Complex:
@@ -97,11 +101,11 @@ def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     along_q = _unfolded(along_q / blurred)
     along_i = along_q.T[::-1].copy() if fold == 4 else _unfolded(upward[:rows] @ slope.T / blurred)
     pull = np.zeros((_SIZE + 1, _SIZE), np.complex64)  # a look-up reads a little past its cell
-    gain, stiffness, pull_power = _pull(along_i, along_q, held_out, pull)
+    gain, stiffness, pull_power, even, odd = _pull(along_i, along_q, held_out, pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
-        return Template(np.zeros_like(pull), 1e3, 1.0, blur)
+        return Template(np.zeros_like(pull), 1e3, 1.0, (1.0, 0j), blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
-    return Template(pull, float(pull_power / gain**2), float(stiffness / gain), blur)
+    return Template(pull, float(pull_power / gain**2), float(stiffness / gain), (even / gain, odd / gain), blur)
 
 
 def _unfolded(slopes: Real) -> Real:
@@ -109,8 +113,9 @@ def _unfolded(slopes: Real) -> Real:
 
 
 @kernel
-def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Scalar, Scalar, Scalar]:
-    """Fills ``pull``, and gives the means of its slope, of its torque's slope around the origin, and of its power."""
+def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[float, float, float, float, complex]:
+    """Fills ``pull``. Gives the means of its slope, of its torque's slope around the origin and of its power, and
+    what resists an image."""
     outward = spread = total = np.float32(1e-9)
     for row in range(_SIZE):
         for column in range(_SIZE):
@@ -126,16 +131,22 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Sc
             i, q = along_i[row, column] - radial * _AXIS[column], along_q[row, column] - radial * _AXIS[row]
             pull[row, column], torque[row, column] = complex(i, q), q * _AXIS[column] - i * _AXIS[row]
             pull_power += counts[row, column] * (i * i + q * q)
-    rise = twist = np.float32(0)
+    rise = twist = even = odd_real = odd_imag = np.float32(0)
     for row in range(1, _SIZE - 1):
         for column in range(1, _SIZE - 1):
             count, left, right, below, above = counts[row, column], column - 1, column + 1, row - 1, row + 1
-            rise += count * (
-                along_i[row, right] - along_i[row, left] + along_q[above, column] - along_q[below, column]
-            )
-            twist += count * _AXIS[column] * (torque[above, column] - torque[below, column])
-            twist -= count * _AXIS[row] * (torque[row, right] - torque[row, left])
-    return radial - rise / (4 * _CELL * total), -twist / (2 * _CELL * total), pull_power / total
+            x, y = _AXIS[column], _AXIS[row]
+            i_by_x, q_by_y = along_i[row, right] - along_i[row, left], along_q[above, column] - along_q[below, column]
+            shear = along_q[row, right] - along_q[row, left] + along_i[above, column] - along_i[below, column]
+            rise += count * (i_by_x + q_by_y)
+            twist += count * x * (torque[above, column] - torque[below, column])
+            twist -= count * y * (torque[row, right] - torque[row, left])
+            even += count * (x * x + y * y) * (i_by_x + q_by_y)
+            odd_real += count * ((x * x - y * y) * (i_by_x - q_by_y) - (x * y + x * y) * shear)
+            odd_imag += count * ((x * x - y * y) * shear + (x * y + x * y) * (i_by_x - q_by_y))
+    scale = -1 / (4 * _CELL * total)
+    odd = complex(odd_real, odd_imag) * scale
+    return radial + rise * scale, 2 * twist * scale, pull_power / total, radial * spread / total + even * scale, odd
 
 
 @kernel

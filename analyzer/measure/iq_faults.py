@@ -78,7 +78,7 @@ def transmitters(
     mirror = symbols.traces.mirror.astype(complex)
     reach, found = MIRROR_REACH, []
     # Taking the flat image out mirrors the noise too, so the least error lies a little short of all of it.
-    mirror[:, reach] *= 1 + 1.6 * min(noise, 0.1)
+    mirror[:, reach] *= 1 + 2 * min(noise, 0.1)
     window = np.ones(len(_FREQUENCIES)) if pulse is None else _unfolded(pulse)
     spectra = mirror @ _WAVES
     for taps, spectrum, bias in zip(mirror, spectra, symbols.traces.bias, strict=True):
