@@ -12,6 +12,7 @@ import numpy as np
 from scipy import fft, special
 
 from analyzer.dsp.arrays import peak_position, power, slope, summed_power, tone
+from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.hop import Hop, find_hop, is_steady
 from analyzer.dsp.kernel import BATCH, Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
@@ -69,12 +70,13 @@ def symmetry_of(points: np.ndarray) -> tuple[int, int]:
 def square_line(products: Complex) -> tuple[float, float]:
     """The frequency and power of the strongest line in these rows. Only oblong constellations' squares have one."""
     size = min(512, products.shape[1])
-    segments = products[:, : min(products.shape[1] // size, 4) * size].reshape(len(products), -1, size)
-    spectrum = summed_power(fft.fft(segments)).sum(axis=0) / (segments.shape[1] * size**2)
+    segments = products[:, : products.shape[1] // size * size].reshape(len(products), -1, size)
+    spectra = summed_power(fft.fft(segments[:, :: max(1, segments.shape[1] // 4)].swapaxes(0, 1))) / size**2
+    spectrum = spectra.sum(axis=0)
     peak = int(spectrum.argmax())
-    return peak_position(spectrum, peak) / size, float(
-        spectrum.take(peak + np.arange(-1, 2), mode="wrap").sum()
-    )
+    # A frame's header can be BPSK, and its gap dark.
+    heights = np.sort(spectra.take(peak + np.arange(-1, 2), axis=1, mode="wrap").sum(axis=1))
+    return peak_position(spectrum, peak) / size, float(heights[(len(heights) - 1) // 2])
 
 
 def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = False) -> Line:
@@ -84,7 +86,9 @@ def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = 
     so a faint line is refused too.
     """
     symbols = symbols[:, :65536]
-    if symmetry is None and square_line(np.square(symbols[:, :2048]))[1] > _OBLONG * len(symbols):
+    if (is_data := data_symbols(symbols)) is not None:
+        symbols = symbols * is_data
+    if symmetry is None and square_line(np.square(symbols[:, :4096]))[1] > _OBLONG * len(symbols):
         symmetry = (2, 2)
     line, margin = _line(symbols, *(symmetry or (4, 4)))
     # 8PSK's faults can give it a faint fourth-power line too.

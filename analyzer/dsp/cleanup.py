@@ -1,7 +1,6 @@
-"""Last steps on recovered symbols: far echoes, the transmitter's IQ skew, and gaps between frames."""
+"""Last steps on recovered symbols: far echoes, and the transmitter's IQ skew."""
 
 import numpy as np
-from scipy import ndimage
 
 from analyzer.dsp.arrays import add_scaled, mean_power, power
 from analyzer.dsp.equalizer import correlate_stream
@@ -13,8 +12,6 @@ _MAX_SYMBOLS = 6144
 _SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
 # Where clusters overlap, a pattern that repeats itself at a short delay cannot be told from an echo.
 _CLEAR_NOISE = 0.06
-_GAP_BLOCK = 32
-_GAP_POWER = 0.33
 
 
 def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
@@ -52,13 +49,3 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
             break
         lock.relearn()
     return mirror
-
-
-def outside_gaps(symbols: Complex) -> np.ndarray | None:
-    """Which symbols to keep where the transmitter went dark at times; ``None`` where it never did."""
-    count = symbols.shape[1] // _GAP_BLOCK
-    level = mean_power(symbols[:, : count * _GAP_BLOCK].reshape(len(symbols), count, _GAP_BLOCK))
-    dark = (level < _GAP_POWER).any(axis=0)
-    if not dark.any() or (dark := ndimage.binary_dilation(dark)).mean() > 0.7:
-        return None
-    return np.pad(np.repeat(~dark, _GAP_BLOCK), (0, symbols.shape[1] % _GAP_BLOCK))

@@ -72,18 +72,18 @@ def next_step(samples: Complex, tuning: Tuning, taps: Complex, errors: Complex) 
     frequency = tuning.matched.centre - 2 * tuning.rate * np.fft.fftfreq(2 * TAPS)[:, None]
     sloped = np.fft.ifft(np.fft.fft(taps, 2 * TAPS, axis=1) * (-1j * np.pi * frequency), axis=1)[:, :TAPS]
     flat_scatter = 0.5 / np.sqrt(samples.shape[1] * tuning.rate)
-    prior = np.diag(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter, 2 * flat_scatter]))
+    prior = np.diag(np.tile(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter, 2 * flat_scatter]), len(samples)))
+    # The inputs are fitted together, since with one polarization their images are nearly alike.
+    effects = np.concatenate([
+        filter_stream(mirrored[:, k, None], np.concatenate([sloped[:, :, k], taps[:, :, k]]), 2, errors.shape[1])
+        for k in range(len(samples))
+    ]).reshape(-1, errors.size)  # fmt: skip
+    rows, parts = np.array([0, 1, 1, 2, 3, 3][: len(prior)]), np.tile([1, 1, 1j], len(samples))
+    gram = np.vecdot(effects[:, None], effects)[rows][:, rows]
     weight = 2 / float(mean_power(errors).mean())
-    change, scatter = np.zeros((2, len(samples), 3))
-    for k in range(len(samples)):
-        both = np.concatenate([sloped[:, :, k], taps[:, :, k]])
-        effects = filter_stream(mirrored[:, k, None].copy(), both, 2, errors.shape[1]).reshape(2, -1)
-        pairs, parts = [0, 1, 1], np.array([1, 1, 1j])
-        gram = np.array([[np.vdot(a, b) for b in effects] for a in effects])[pairs][:, pairs]
-        covariance = np.linalg.inv(weight * (parts.conj()[:, None] * gram * parts).real + prior)
-        change[k] = covariance @ (weight * parts.conj() * np.vecdot(effects, errors.ravel())[pairs]).real
-        scatter[k] = np.sqrt(np.diag(covariance))
-    return Step(change, scatter, flat_scatter)
+    covariance = np.linalg.inv(weight * (parts.conj()[:, None] * gram * parts).real + prior)
+    change = covariance @ (weight * parts.conj() * np.vecdot(effects, errors.ravel())[rows]).real
+    return Step(change.reshape(-1, 3), np.sqrt(covariance.diagonal()).reshape(-1, 3), flat_scatter)
 
 
 def _head(samples: Complex, tuning: Tuning, symbol_count: int) -> tuple[Complex, Real]:

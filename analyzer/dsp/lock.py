@@ -7,7 +7,9 @@ import numpy as np
 from analyzer.dsp.arrays import add_scaled, mean_power, power, tone
 from analyzer.dsp.carrier import Line, coarse_carrier, smooth_phase
 from analyzer.dsp.equalizer import correlate_stream, filter_stream
+from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
+from analyzer.dsp.slips import unslip
 from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.dsp.template import Template, learn
 
@@ -26,6 +28,8 @@ class Lock:
     ----------
     carrier, phase_rad
         As it was found, and each symbol's phase on top of its frequency as now known.
+    is_data
+        Where there are gaps or headers: which symbols lie outside them. The others are turned to zero.
     turned
         The symbols with the carrier taken out.
     corrected
@@ -34,11 +38,18 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        self.carrier, self._line = coarse_carrier(equalized, line), line
+        self.is_data, self._line = data_symbols(equalized), line
+        self.carrier = coarse_carrier(equalized if self.is_data is None else equalized * self.is_data, line)
         self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
+        if self.is_data is not None:
+            self._spin *= self.is_data
         self._decays: list[Scalar] | None = None
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
+        if earlier is not None and earlier._has_strong_image:
+            for row, phase_rad in enumerate(self.phase_rad):
+                unslip(self.turned[row], phase_rad, earlier.template, earlier.mirror[row])
+            self._turn(equalized)
         self._bias, square, _, mean_square = _moments(self.turned, self.turned).T
         improper = (square - self._bias**2) / (mean_square.real - np.abs(self._bias) ** 2)
         # An oblong constellation is not a faulty round one, and must stay as it is.
@@ -60,6 +71,17 @@ class Lock:
     def is_settled(self) -> bool:
         """Whether the last `refine` found the symbols well within their own clusters."""
         return self.is_sharp and self._moved_rad < 0.4 * self.template.blur
+
+    @property
+    def mirror(self) -> Complex:
+        """The weights of each symbol's conjugate, in the middle, and of its neighbours' conjugates."""
+        mirror = self._mirror.copy()
+        mirror[:, MIRROR_REACH] = self._image
+        return mirror
+
+    @property
+    def _has_strong_image(self) -> bool:
+        return bool(power(self.mirror).sum(axis=1).max() > 0.08 * min(self.template.noise, 0.05))
 
     def apply(self, equalized: Complex) -> None:
         """Take out the carrier and the faults, as now known."""
@@ -126,8 +148,7 @@ class Lock:
         count = min(self.corrected.shape[1], _TRACE_SYMBOLS) // PHASE_STEP * PHASE_STEP
         symbols = self.corrected[:, :count]
         errors = self.template.errors(symbols)
-        mirror = self._mirror + cancelled - _mirrored_part(errors, symbols)
-        mirror[:, MIRROR_REACH] = self._image
+        mirror = self.mirror + cancelled - _mirrored_part(errors, symbols)
         readings = _readings(self.corrected, errors, self.phase_rad, np.float32(self.template.stiffness))
         turns = readings[:, :4096] - self.phase_rad[:, : min(count, 4096)]
         by_step = readings.reshape(len(readings), -1, PHASE_STEP) @ np.full(

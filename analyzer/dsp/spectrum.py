@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from scipy import fft, ndimage
 
-from analyzer.dsp.arrays import blur, summed_power
+from analyzer.dsp.arrays import blur, power, summed_power
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 
@@ -51,9 +51,9 @@ def find_band(samples: Complex) -> Band:
 
 def _find_band(samples: Complex, size: int) -> Band:
     size = min(size, 1 << (samples.shape[1] // 8).bit_length() - 1)
-    by_input, averages = _welch(samples, size)
-    raw = by_input.mean(axis=0)
-    scatter = 1 / np.sqrt(averages)
+    spectra = _segment_spectra(samples, size)
+    by_input = fft.fftshift(summed_power(spectra).astype(float), axes=1) / spectra.shape[1] + 1e-12
+    raw, scatter = by_input.mean(axis=0), 1 / np.sqrt(spectra.shape[1])
     background = np.repeat(np.partition(raw.reshape(-1, 16), 8)[:, 8], 16)
     background = ndimage.maximum_filter1d(background, 17, mode="wrap")  # a band's edge is no line
     is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
@@ -88,7 +88,7 @@ def _find_band(samples: Complex, size: int) -> Band:
         (low + high) / 2 / size - 0.5,
         (high - low) / size,
         bool(is_comb),
-        _looks_mirrored(by_input),
+        _looks_mirrored(by_input) and not _are_coherent(spectra),
     )
 
 
@@ -103,31 +103,43 @@ def _hann(size: int) -> Real:
     return np.repeat(np.hanning(size), 2).astype(np.float32)
 
 
-def _welch(samples: Complex, size: int) -> tuple[Real, int]:
-    """Each input's spectrum, and how many segments were averaged."""
+def _segment_spectra(samples: Complex, size: int) -> Complex:
+    """By input, segment and frequency."""
     count = samples.shape[1] // size
     segments = samples[:, : count * size].reshape(len(samples), count, size)[:, :: max(1, count // _SEGMENTS)]
     windowed = (segments.view(np.float32) * _hann(size)).view(np.complex64)
-    density = summed_power(fft.fft(windowed, overwrite_x=True)).astype(float) / segments.shape[1]
-    return fft.fftshift(density, axes=1) + 1e-12, segments.shape[1]
+    return fft.fft(windowed, overwrite_x=True)
+
+
+def _are_coherent(spectra: Complex) -> bool:
+    """As the inputs are with one polarization, whose DGD can tilt their spectra opposite ways."""
+    shared = power(np.vecdot(*spectra, axis=0)).sum() / summed_power(spectra).prod(axis=0).sum()
+    return bool(shared > 0.1 + 1.5 / spectra.shape[1])
 
 
 def _looks_mirrored(by_input: Real) -> bool:
     if len(by_input) == 1:
         return False
     x, y = np.log(by_input[:, 1:])  # now 0 Hz is in the middle
-    x, y = (ndimage.uniform_filter1d(each, 15) for each in (x, y))
-    return bool(np.var(x - y[::-1]) < 0.8 * np.var(x - y))
+    apart, mirrored = np.add.reduceat([x - y, x - y[::-1]], np.arange(0, len(x), 16), axis=1).var(axis=1)
+    return bool(mirrored < 0.8 * apart)
 
 
 def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
     """Of the band nearest to zero frequency among the strong ones; neighbouring channels are left out."""
-    starts, ends = _runs(density > (density.max() + floor) / 2 * (1 - 1e-9))
-    weighed = np.append(0, np.cumsum(density * _nearness(len(density))))
-    chosen = (weighed[ends] - weighed[starts]).argmax()
-    top = density[starts[chosen] : ends[chosen]]
+    bands: list[tuple[int, int]] = []
+    for share in (0.5, 0.33, 0.2):  # a neighbour may be the stronger
+        starts, ends = _runs(density > (floor + share * (density.max() - floor)) * (1 - 1e-9))
+        widest = max([end - start for start, end in bands] or ends - starts)
+        bands += [
+            (start, end)
+            for start, end in zip(starts.tolist(), ends.tolist(), strict=True)
+            if end - start > 0.55 * widest and not any(start <= low < end for low, _ in bands)
+        ]
+    start, end = min(bands, key=lambda band: abs(sum(band) - len(density)))
+    top = density[start:end]
     # Noise and ripple lift the maximum, so go by the level of the band's top.
-    peak = starts[chosen] + top.argmax()
+    peak = start + top.argmax()
     starts, ends = _runs(density > (_quantile(top, 0.75) + floor) / 2 * (1 - 1e-9))
     chosen = np.searchsorted(starts, peak, "right") - 1
     return starts[chosen] - 0.5, ends[chosen] - 0.5
@@ -136,11 +148,6 @@ def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
 def _runs(flags: np.ndarray) -> np.ndarray:
     """Where each run of true values starts, and where it ends."""
     return np.flatnonzero(np.append(flags, False) != np.append(False, flags)).reshape(-1, 2).T
-
-
-@cache
-def _nearness(size: int) -> Real:
-    return np.exp(-8 * np.linspace(-0.5, 0.5, size) ** 2)
 
 
 def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] | None:

@@ -44,7 +44,7 @@ class Symbols:
         Noise power that the equalizer hid by being fitted to these same symbols; below zero, what it added
         by being fitted to only a few of them.
     gap_share, positions
-        Where the transmitter went dark: the share left out, and where in the record each kept symbol lay.
+        Of gaps, headers and pilots: the share left out, and where in the record each kept symbol lay.
     """
 
     shown: Complex

@@ -141,7 +141,7 @@ def _measured(report: Report, symbols: Symbols, fit: Fit) -> Report:
     fault_power = float(np.vdot(faults, faults).real) / faults.size / fit.signal_power
     if symbols.gap_share:
         report.warnings.append(
-            f"gaps in the signal were left out: {100 * symbols.gap_share:.2g} % of the record"
+            f"gaps, headers or pilots were left out: {100 * symbols.gap_share:.2g} % of the record"
         )
     return replace(
         report,
