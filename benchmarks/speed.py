@@ -51,7 +51,7 @@ def bare_report(live: analyzer.Analyzer, shot: Shot) -> analyzer.Report:
         "count_errors": lambda report, *_: (report, None),
         "with_impairments": lambda report, *_: report,
     }
-    nothing = Step(np.zeros((2, 3)), np.ones((2, 3)), 1.0)
+    nothing = Step(np.zeros((2, 2), complex), np.ones((2, 2)), 1.0)
     with patch.multiple(readings, **unmeasured), patch.object(receiver, "next_step", lambda *_: nothing):
         return live.analyze(shot.capture)
 

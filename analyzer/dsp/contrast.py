@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analyzer.dsp.arrays import power
+from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex, Real
 
@@ -14,8 +14,9 @@ _NOISE = 0.05  # modes far under this share of the power are left alone
 _INWARD = np.float32(3)
 _POWERS = np.arange(1, 7)
 _HEIGHTS = np.linspace(-1, 1, 129)[1::2]
-#: Evenly over the Poincare sphere, along a golden spiral: the first Stokes parameter, and the phase between X and Y.
-_STATES = np.stack([np.sqrt((1 + _HEIGHTS) / 2), np.sqrt((1 - _HEIGHTS) / 2) * np.exp(2.39996j * np.arange(64))], 1)
+#: Evenly over the Poincare sphere, along a golden spiral.
+_STATES = np.sqrt([(1 + _HEIGHTS) / 2, (1 - _HEIGHTS) / 2]).T.astype(np.complex64)
+_STATES[:, 1] *= np.exp(2.39996j * np.arange(len(_HEIGHTS)))
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ def least_kurtosis(equalizer: Equalizer, taps: Complex, count: int, spin: Comple
         squared = power(output)
         kurtosis, mirrored = float(squared[0] @ squared[0]) / count - 2, 0
         if spin is not None:
-            square = (np.square(output[0]) * spin.conj()).reshape(-1, BLOCK).mean(axis=1)
+            square = _squares(output, spin)
             kurtosis -= float(power(square).mean())
             mirrored = np.repeat(square, BLOCK) * spin * output.conj()
         # Near a saddle, where two sources are mixed evenly, progress is slow before it is fast.
@@ -76,10 +77,30 @@ def sharpest_rings(equalizer: Equalizer, taps: Complex, count: int) -> Source:
             break
         previous = contrast
         # A sum of two sources can have a peak in its middle, and that must not be sharpened.
-        pull = weights / max(contrast, 4 * chance) @ centred if is_hollow else centred[-2] / max(abs(gains[-2]), 0.01)
+        pull = (
+            weights / max(contrast, 4 * chance) @ centred
+            if is_hollow
+            else centred[-2] / max(abs(gains[-2]), 0.01)
+        )
         step = equalizer.step(output * pull.astype(np.float32), _NOISE)
         taps = taps + step * min(1.0, 0.4 / math.sqrt(equalizer.power_of(step) + 1e-12))
     return Source(taps, output, float(squared @ squared) / count - 2, is_hollow and contrast > 4 * chance)
+
+
+def steadiest(pair: Complex, spin: Complex | None) -> Complex:
+    """The mixture of two signals with the least kurtosis, which keeps `least_kurtosis` off its saddles.
+
+    Round constellations fill a lens in Stokes space, and this is its normal.
+    """
+    if spin is not None:
+        mixtures = _STATES @ pair
+        kurtosis = mean_power(np.square(mixtures)) - mean_power(_squares(mixtures, spin))
+        return _STATES[np.argmin(kurtosis / np.square(mean_power(mixtures)))]
+    (x, y), shared = power(pair), 2 * pair[0] * pair[1].conj()
+    stokes = np.array([x - y, shared.real, shared.imag])
+    stokes -= stokes.sum(axis=1, keepdims=True) / len(x)
+    s1, s2, s3 = np.linalg.eigh(stokes @ stokes.T)[1][:, 0]
+    return np.array([1 + abs(s1), math.copysign(1, s1) * complex(s2, s3)], np.complex64)
 
 
 def most_hollow(pair: Complex) -> tuple[Complex, float]:
@@ -91,7 +112,12 @@ def most_hollow(pair: Complex) -> tuple[Complex, float]:
     strengths = squared.mean(axis=1)
     # The state in which a lone polarization vanishes holds only noise.
     depths = _hole(squared / (strengths[:, None] + np.float32(1e-30))) * (strengths > 0.3 * strengths.max())
-    return _STATES[depths[:-1].argmax()].astype(np.complex64), float(depths[:-1].max() - depths[-1])
+    return _STATES[depths[:-1].argmax()], float(depths[:-1].max() - depths[-1])
+
+
+def _squares(rows: Complex, spin: Complex) -> Complex:
+    """The line in each row's square, block by block."""
+    return (np.square(rows) * spin[: rows.shape[1]].conj()).reshape(len(rows), -1, BLOCK).mean(axis=2)
 
 
 def _hole(squared: Real) -> Real:

@@ -8,7 +8,7 @@ from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours
 from analyzer.dsp.equalizer import Equalizer, normalized
-from analyzer.dsp.framing import without_pilots
+from analyzer.dsp.framing import oblong_symbols, without_pilots
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
 from analyzer.dsp.symbols import Symbols
@@ -126,9 +126,13 @@ def _fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_fir
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     traces = lock.traces(cancel_neighbours(lock, echoes))
     shown, corrected, gap_share, positions = lock.turned, lock.corrected, 0.0, None
-    masks = [each for each in (lock.is_data, without_pilots(corrected, line.order)) if each is not None]
-    if masks:
-        kept = masks[0] & masks[-1]
+    masks = (
+        lock.is_data,
+        without_pilots(corrected, line.order),
+        oblong_symbols(corrected) if line.order == 2 else None,
+    )
+    if found := [mask for mask in masks if mask is not None]:
+        kept = np.all(found, axis=0)
         shown, corrected = shown.compress(kept, axis=1), corrected.compress(kept, axis=1)
         gap_share, positions = 1 - float(kept.mean()), np.flatnonzero(kept)
     turn_rad = upright(corrected, line.order)

@@ -60,13 +60,18 @@ class Equalizer:
 
     def opening(self, delay_symbols: Real) -> Complex:
         """Taps that pass each input through, less the DGD of this PMD vector."""
-        taps, size = np.zeros((self.inputs, self.length, self.inputs), np.complex64), math.hypot(*delay_symbols)
+        taps, size = (
+            np.zeros((self.inputs, self.length, self.inputs), np.complex64),
+            math.hypot(*delay_symbols),
+        )
         s1, s2, s3 = delay_symbols / (size + 1e-30)
         offsets = np.arange(-3, 4) - size * self.stride / 2
         advance = np.sinc(offsets) * np.cos(np.pi / 8 * offsets) ** 2
         axis = np.array([[s1, s2 + 1j * s3], [s2 - 1j * s3, -s1]])[: self.inputs, None, : self.inputs]
         even, odd = (advance + advance[::-1])[:, None] / 2, (advance - advance[::-1])[:, None] / 2
-        taps[:, self.length // 2 - 3 : self.length // 2 + 4] = np.eye(self.inputs)[:, None] * even + axis * odd
+        taps[:, self.length // 2 - 3 : self.length // 2 + 4] = (
+            np.eye(self.inputs)[:, None] * even + axis * odd
+        )
         return taps
 
     def run(self, taps: Complex, count: int) -> Complex:

@@ -1,12 +1,15 @@
 """What a transmitter sends besides its data: gaps, frame headers and pilots."""
 
+import math
+
 import numpy as np
 
 from analyzer.dsp.arrays import phasor, power
 from analyzer.dsp.kernel import Complex, Real, kernel
 
 _BLOCK = 32
-_GAP_POWER, _HEADER_POWER = 0.33, 1.55
+_GAP_POWER = 0.33
+_LOUD = 6.5  # standard deviations
 _STEADY = 0.3  # of the usual variance of the power
 _PERIODS = range(65, 129)  # every shorter one divides one of these
 _PILOT_SYMBOLS = 8192
@@ -19,16 +22,39 @@ def data_symbols(symbols: Complex) -> np.ndarray | None:
     A header shows by its power, or by an amplitude that is steadier than the data's.
     """
     level, variance = _block_powers(symbols)
-    usual_level, usual_variance = (np.partition(each, len(each) // 2)[len(each) // 2] for each in (level, variance))
-    is_header = (level > _HEADER_POWER * usual_level) | (variance < _STEADY * usual_variance * (usual_variance > 0.2))
-    is_out = level < _GAP_POWER
-    is_out[2:] |= is_header[2:] & is_header[1:-1] & is_header[:-2]
-    if not is_out.any():
+    usual_level, usual_variance = (
+        np.partition(each, len(each) // 2)[len(each) // 2] for each in (level, variance)
+    )
+    scatter = math.sqrt(max(usual_variance, 0.1) / (_BLOCK * len(symbols)))
+    is_out = (level < _GAP_POWER) | (level > usual_level * (1 + _LOUD * scatter))
+    return _outside(
+        is_out | _in_runs(variance < _STEADY * usual_variance * (usual_variance > 0.2)), symbols.shape[1]
+    )
+
+
+def oblong_symbols(symbols: Complex) -> np.ndarray | None:
+    """Which symbols of an oblong constellation, with its carrier taken out, lie outside round headers."""
+    squares = np.square(symbols[:, : symbols.shape[1] // _BLOCK * _BLOCK])
+    usual = squares.mean(axis=1)
+    shares = (usual.conj() @ squares).real.reshape(-1, _BLOCK).mean(axis=1) / power(usual).sum()
+    return _outside(_in_runs(shares < 0.4), symbols.shape[1])
+
+
+def _in_runs(flags: np.ndarray) -> np.ndarray:
+    """Those that are among three in a row, which chance does not give."""
+    middles = np.pad(flags[:-2] & flags[1:-1] & flags[2:], 1)
+    return _widened(middles) if middles.any() else middles
+
+
+def _widened(flags: np.ndarray) -> np.ndarray:
+    return np.convolve(flags, np.ones(3), "same") > 0
+
+
+def _outside(is_out: np.ndarray, count: int) -> np.ndarray | None:
+    """From blocks to symbols, with a block to spare on either side."""
+    if not is_out.any() or (is_out := _widened(is_out)).mean() > 0.7:
         return None
-    is_out = np.convolve(is_out | is_header & np.roll(is_out, -2) | is_header & np.roll(is_out, -1), np.ones(3), "same") > 0
-    if is_out.mean() > 0.7:
-        return None
-    return np.pad(np.repeat(~is_out, _BLOCK), (0, symbols.shape[1] % _BLOCK), mode="edge")
+    return np.pad(np.repeat(~is_out, _BLOCK), (0, count % _BLOCK), mode="edge")
 
 
 def without_pilots(symbols: Complex, order: int) -> np.ndarray | None:

@@ -2,14 +2,15 @@
 
 It is made before dispersion and the carrier are undone, so no short equalizer can cancel it. Instead the
 mirrored input is sent through the same chain, and its weights are fitted to the errors at the end.
-A correction has shape ``(inputs, 3)``: the skew in samples, and the flat image's real and imaginary parts.
+A correction is complex, of shape ``(inputs, 2)``: the skew in samples, and the flat image. The skew is real
+unless the capture has been rotated since, which turns the axes that it lies between.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from analyzer.dsp.arrays import mean_power
+from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.carrier import Line
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import TAPS, filter_stream
@@ -27,27 +28,24 @@ _SKEW_PRIOR = 0.5  # samples
 class Step:
     """What a correction still lacks, and the standard deviation of that."""
 
-    change: Real
+    change: Complex
     scatter: Real
     flat_scatter: float
 
-    def worthwhile(self) -> Real:
+    def worthwhile(self) -> Complex:
         """Of the inputs where it is more than noise, or than the chance error in the channels' moments."""
-        flat = np.hypot(self.change[:, 1], self.change[:, 2])
-        is_real = (np.abs(self.change[:, 0]) > _SIGNIFICANT * self.scatter[:, 0]) | (
-            flat > _SIGNIFICANT * np.hypot(self.flat_scatter, self.scatter[:, 1])
-        )
-        return self.change * is_real[:, None]
+        is_real = np.abs(self.change) > _SIGNIFICANT * np.hypot([0, self.flat_scatter], self.scatter)
+        return self.change * is_real.any(axis=1, keepdims=True)
 
 
-def image_power(correction: Real, rate: float) -> float:
+def image_power(correction: Complex, rate: float) -> float:
     """Roughly that of the stronger input's image, over the signal's."""
-    return float(np.square(correction * [rate, 1, 1]).sum(axis=1).max())
+    return float(power(correction * [rate, 1]).sum(axis=1).max())
 
 
 def fit_correction(
-    samples: Complex, tuning: Tuning, line: Line, known: Training, correction: Real
-) -> tuple[Real, Training]:
+    samples: Complex, tuning: Tuning, line: Line, known: Training, correction: Complex
+) -> tuple[Complex, Training]:
     """On the symbols that ``known`` was fitted to, with ``correction`` applied."""
     start, positions = _head(samples, tuning, known.errors.shape[1])
     for _ in range(6):
@@ -72,18 +70,15 @@ def next_step(samples: Complex, tuning: Tuning, taps: Complex, errors: Complex) 
     frequency = tuning.matched.centre - 2 * tuning.rate * np.fft.fftfreq(2 * TAPS)[:, None]
     sloped = np.fft.ifft(np.fft.fft(taps, 2 * TAPS, axis=1) * (-1j * np.pi * frequency), axis=1)[:, :TAPS]
     flat_scatter = 0.5 / np.sqrt(samples.shape[1] * tuning.rate)
-    prior = np.diag(np.tile(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter, 2 * flat_scatter]), len(samples)))
+    prior = np.diag(np.tile(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter]), len(samples)))
     # The inputs are fitted together, since with one polarization their images are nearly alike.
-    effects = np.concatenate([
-        filter_stream(mirrored[:, k, None], np.concatenate([sloped[:, :, k], taps[:, :, k]]), 2, errors.shape[1])
-        for k in range(len(samples))
-    ]).reshape(-1, errors.size)  # fmt: skip
-    rows, parts = np.array([0, 1, 1, 2, 3, 3][: len(prior)]), np.tile([1, 1, 1j], len(samples))
-    gram = np.vecdot(effects[:, None], effects)[rows][:, rows]
+    both, count = np.concatenate([sloped, taps]), errors.shape[1]
+    by_input = [filter_stream(mirrored[:, k, None], both[:, :, k], 2, count) for k in range(len(samples))]
+    effects = np.concatenate(by_input).reshape(-1, errors.size)
     weight = 2 / float(mean_power(errors).mean())
-    covariance = np.linalg.inv(weight * (parts.conj()[:, None] * gram * parts).real + prior)
-    change = covariance @ (weight * parts.conj() * np.vecdot(effects, errors.ravel())[rows]).real
-    return Step(change.reshape(-1, 3), np.sqrt(covariance.diagonal()).reshape(-1, 3), flat_scatter)
+    covariance = np.linalg.inv(weight * np.vecdot(effects[:, None], effects) + prior)
+    change = covariance @ (weight * np.vecdot(effects, errors.ravel()))
+    return Step(change.reshape(-1, 2), np.sqrt(covariance.diagonal().real).reshape(-1, 2), flat_scatter)
 
 
 def _head(samples: Complex, tuning: Tuning, symbol_count: int) -> tuple[Complex, Real]:

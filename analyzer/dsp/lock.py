@@ -101,7 +101,10 @@ class Lock:
         mean, square, _, _ = _moments(symbols, symbols).T
         self._bias += (1 - trust) * mean - trust * mean_error
         image = (1 - trust) * square - trust * error_square
-        even, odd = 2 * (1 - trust) + trust * max(template.against_image[0], 0.7), trust * template.against_image[1]
+        even, odd = (
+            2 * (1 - trust) + trust * max(template.against_image[0], 0.7),
+            trust * template.against_image[1],
+        )
         odd *= min(1, 0.7 * even / (abs(odd) + 1e-30))
         self._image += (even * image - odd * image.conj()) / (even**2 - abs(odd) ** 2) * self._is_round
 

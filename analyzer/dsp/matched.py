@@ -61,20 +61,23 @@ class MatchedFilter:
         response = np.interp(relative, offsets, gain) * turns(0.5 * clock.dispersion * relative**2 - lead)
         self._response = (response * self._out_size / self._size).astype(np.complex64)
 
-    def apply(self, samples: Complex, correction: Real) -> Complex:
+    def apply(self, samples: Complex, correction: Complex) -> Complex:
         """Filter, with the correction of each input's IQ faults that `analyzer.dsp.image` defines."""
-        late = phasor(np.pi * self._frequency * correction[:, :1])
+        skews = correction[:, 0]
+        late = phasor(np.pi * self._frequency * np.abs(skews)[:, None])
+        cosine, sine = np.cos(np.angle(skews)), np.sin(np.angle(skews))
+        axes = np.array([[-cosine, -sine], [-sine, cosine]]).transpose(2, 0, 1)
         # Skew arose last, so it is undone first, on I and Q as they were before their conditioning.
-        to_field = ([1, 1j] @ self.matrices(correction)).astype(np.complex64)
-        from_field = (np.linalg.inv(self._conditioning) @ [[0.5, 0.5], [-0.5j, 0.5j]]).astype(np.complex64)
-        i, q = to_field[:, :1] * late.conj() * self._response, to_field[:, 1:] * late * self._response
-        direct, mirrored = (i * from_field[:, 0, k, None] + q * from_field[:, 1, k, None] for k in (0, 1))
+        to_field = np.array([[1, 1j]]) @ self.matrices(correction)
+        from_field = np.linalg.inv(self._conditioning) @ [[0.5, 0.5], [-0.5j, 0.5j]]
+        even, odd = ((to_field @ each @ from_field).T.astype(np.complex64) for each in (np.eye(2), 1j * axes))
+        direct, mirrored = (even.swapaxes(1, 2) * late.real + odd.swapaxes(1, 2) * late.imag) * self._response
         return self._run(samples, direct, mirrored)
 
-    def matrices(self, correction: Real) -> Real:
+    def matrices(self, correction: Complex) -> Real:
         """What each input's I and Q are multiplied by in all, once their skew is undone."""
-        _, real, imag = correction.T
-        return np.moveaxis(np.array([[1 + real, imag], [imag, 1 - real]]), 2, 0) @ self._conditioning
+        real, imag = correction[:, 1].real, correction[:, 1].imag
+        return np.array([[1 + real, imag], [imag, 1 - real]]).transpose(2, 0, 1) @ self._conditioning
 
     def input_count(self, output_count: float) -> int:
         """The samples that the first outputs depend on."""

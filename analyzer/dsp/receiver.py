@@ -86,7 +86,7 @@ def _attempt(
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
         clock = choose_clock(conditioned.samples, band, sample_rate_hz, settings, last)
 
-        found.correction = np.zeros((len(conditioned.inputs), 3))
+        found.correction = np.zeros((len(conditioned.inputs), 2), complex)
         is_tracking = last is not None and np.shape(last.correction) == found.correction.shape  # type: ignore[arg-type]
         if settings.skew_ps is not None:
             found.correction[:, 0] = (
@@ -151,7 +151,9 @@ def _recover(
     count = errors.shape[1] if fits else min(errors.shape[1] // 2, _TRACKING_SYMBOLS)
     step = next_step(samples, tuning, taps, errors[:, :count])
     best, sample_ps = found.correction + step.change, 1e12 / sample_rate_hz
-    found.front_end = FrontEnd(matched.matrices(best), best[:, 0] * sample_ps, step.scatter[:, 0] * sample_ps)
+    found.front_end = FrontEnd(
+        matched.matrices(best), best[:, 0].real * sample_ps, step.scatter[:, 0] * sample_ps
+    )
     change = step.worthwhile()
     found.correction = found.correction + change
     return image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1)

@@ -67,7 +67,7 @@ class Reception:
     cd_ps_nm: float | None = None
     frequency_offset_hz: float | None = None
     polarizations: int | None = None
-    correction: Real | None = None
+    correction: Complex | None = None
     front_end: FrontEnd | None = None
     stages: dict[str, Complex] = field(default_factory=dict)
     taps: Complex | None = None

@@ -12,7 +12,7 @@ from analyzer.dsp.demodulation import Training, demodulate
 from analyzer.dsp.equalizer import Equalizer
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.reception import Reception
-from analyzer.dsp.symbols import joined
+from analyzer.dsp.symbols import Symbols, joined
 
 _SEGMENT_SYMBOLS = 1 << 16
 _SHORT_SYMBOLS = 1 << 13

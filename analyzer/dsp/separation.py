@@ -4,7 +4,7 @@ import numpy as np
 
 from analyzer.dsp.arrays import mean_power, power, tone
 from analyzer.dsp.carrier import square_line
-from analyzer.dsp.contrast import BLOCK, Source, least_kurtosis, most_hollow, sharpest_rings
+from analyzer.dsp.contrast import BLOCK, Source, least_kurtosis, most_hollow, sharpest_rings, steadiest
 from analyzer.dsp.equalizer import Equalizer, correlate_stream
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.refusal import Refusal
@@ -27,14 +27,16 @@ def separate(equalizer: Equalizer, opening: Complex, polarizations: int | None, 
         raise Refusal("no_lock", "equalizer", "two polarizations were given, and the capture has one input")
     inputs, centre = equalizer.inputs, equalizer.length // 2
     count = min(count, equalizer.symbol_count) // BLOCK * BLOCK
-    opened = equalizer.run(opening, 2048)
+    opened = equalizer.run(opening, min(count, 2048))
     strengths, directions = np.linalg.eigh(opened.conj() @ opened.T / opened.shape[1])
     x, y = opened[[0, -1]]
     products = np.stack([x * x, y * y, np.float32(2**0.5) * x * y][: 2 * inputs - 1])
     frequency, strength = square_line(products)
     spin = tone(frequency, count) if strength > _OBLONG_HINT * np.sum(strengths**2) else None
 
-    first = least_kurtosis(equalizer, _mixed(directions[:, -1], opening), count, spin)
+    is_pair = inputs == 2 and strengths[0] > 0.4 * strengths[1]
+    start = _mixed(steadiest(opened, spin) if is_pair else directions[:, -1], opening)
+    first = least_kurtosis(equalizer, start, count, spin)
     if is_shaped := first.kurtosis > _SHAPED_KURTOSIS and spin is None:
         count = min(max(count, _SHAPED_SYMBOLS), equalizer.symbol_count)
         start = _mixed(most_hollow(equalizer.run(opening, count))[0], opening) if inputs == 2 else opening
@@ -49,7 +51,11 @@ def separate(equalizer: Equalizer, opening: Complex, polarizations: int | None, 
     share = float(mean_power(complement)[0])
     is_noise = np.mean(np.square(power(complement))) / (share**2 + 1e-30) - 2 > -0.1 and spin is None
     if share > (_NOISE_SHARE if is_noise and not is_shaped else _FAINT_SHARE):
-        second = sharpest_rings(equalizer, start, count) if is_shaped else least_kurtosis(equalizer, start, count, spin)
+        second = (
+            sharpest_rings(equalizer, start, count)
+            if is_shaped
+            else least_kurtosis(equalizer, start, count, spin)
+        )
         if second.is_locked and not _same_source(first.output, second.output, centre):
             return np.concatenate([first.taps, second.taps])
     if share < _NOISE_SHARE and polarizations is None:

@@ -24,7 +24,9 @@ def unslip(turned: Complex, phase_rad: Real, template: Template, mirror: Complex
     before = np.cumsum(leads)[:-1]
     after, lengths = leads.sum() - before, np.arange(1, len(leads))
     split, scatter = int(np.abs(before - after).argmax()), np.diff(leads).std() / np.sqrt(2)
-    least = min(abs(before[split]) / np.sqrt(lengths[split]), abs(after[split]) / np.sqrt(lengths[-1 - split]))
+    least = min(
+        abs(before[split]) / np.sqrt(lengths[split]), abs(after[split]) / np.sqrt(lengths[-1 - split])
+    )
     if before[split] * after[split] < 0 and least > _SIGNIFICANT * scatter:
         at = reach + _BLOCK * (split + 1)
         # The image cannot tell which way it slipped, but the bias can.

@@ -105,7 +105,9 @@ def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, (1.0, 0j), blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
-    return Template(pull, float(pull_power / gain**2), float(stiffness / gain), (even / gain, odd / gain), blur)
+    return Template(
+        pull, float(pull_power / gain**2), float(stiffness / gain), (even / gain, odd / gain), blur
+    )
 
 
 def _unfolded(slopes: Real) -> Real:
@@ -113,7 +115,9 @@ def _unfolded(slopes: Real) -> Real:
 
 
 @kernel
-def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[float, float, float, float, complex]:
+def _pull(
+    along_i: Real, along_q: Real, counts: Real, pull: Complex
+) -> tuple[float, float, float, float, complex]:
     """Fills ``pull``. Gives the means of its slope, of its torque's slope around the origin and of its power, and
     what resists an image."""
     outward = spread = total = np.float32(1e-9)
@@ -136,7 +140,10 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[fl
         for column in range(1, _SIZE - 1):
             count, left, right, below, above = counts[row, column], column - 1, column + 1, row - 1, row + 1
             x, y = _AXIS[column], _AXIS[row]
-            i_by_x, q_by_y = along_i[row, right] - along_i[row, left], along_q[above, column] - along_q[below, column]
+            i_by_x, q_by_y = (
+                along_i[row, right] - along_i[row, left],
+                along_q[above, column] - along_q[below, column],
+            )
             shear = along_q[row, right] - along_q[row, left] + along_i[above, column] - along_i[below, column]
             rise += count * (i_by_x + q_by_y)
             twist += count * x * (torque[above, column] - torque[below, column])
@@ -146,7 +153,13 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[fl
             odd_imag += count * ((x * x - y * y) * shear + (x * y + x * y) * (i_by_x - q_by_y))
     scale = -1 / (4 * _CELL * total)
     odd = complex(odd_real, odd_imag) * scale
-    return radial + rise * scale, 2 * twist * scale, pull_power / total, radial * spread / total + even * scale, odd
+    return (
+        radial + rise * scale,
+        2 * twist * scale,
+        pull_power / total,
+        radial * spread / total + even * scale,
+        odd,
+    )
 
 
 @kernel

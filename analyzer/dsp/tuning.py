@@ -7,7 +7,7 @@ from analyzer.dsp.clock import Clock, clock_again, clock_near, dispersion_per_ps
 from analyzer.dsp.conditioning import Conditioned
 from analyzer.dsp.equalizer import Equalizer, dispersion_of
 from analyzer.dsp.interpolation import interpolate
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex
 from analyzer.dsp.matched import MatchedFilter
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.refusal import Refusal
@@ -41,7 +41,7 @@ class Tuning:
         return self.clock.dispersion * self.clock.rate**2 + dispersion_of(response)
 
 
-def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, wanted: Wanted) -> Tuning:
+def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Complex, wanted: Wanted) -> Tuning:
     samples = conditioned.samples
     for _ in range(3):
         matched = MatchedFilter(band, clock, conditioned.matrices)
@@ -53,7 +53,9 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Real, w
         filtered = matched.apply(samples, correction)
         timing = recover_timing(filtered, matched.rate, first, end, clock)
         equalizer = Equalizer(interpolate(filtered, timing.positions))
-        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted, timing.delay_symbols))
+        tuning = Tuning(
+            clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted, timing.delay_symbols)
+        )
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
         if (

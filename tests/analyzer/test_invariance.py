@@ -30,27 +30,18 @@ CHANGES = {
 }
 
 
-# A turn spreads the skew over both of the new I and Q, and the receiver looks for it only between the two.
-SKEW_TURNS_TOO = pytest.mark.xfail(reason="receiver skew is not undone on a rotated capture")
-
-
 @cache
-def first_reading(name, has_rx_skew):
+def first_reading(name):
     rng = np.random.default_rng([0, FORMATS.index(name)])
     link = dirty_link(rng, name, RECOGNITION_SNR_DB[name] + rng.uniform(3, 8)).changed(symbol_count=16384)
-    link = link if has_rx_skew else link.changed(rx_skew_ps=0.0)
     capture = simulate(link, rng).capture
     return link, capture, analyzer.analyze(capture)
 
 
-@pytest.mark.parametrize(
-    ("change", "has_rx_skew"),
-    [pytest.param(change, True, marks=[SKEW_TURNS_TOO] * (change == "rotated")) for change in CHANGES]
-    + [("rotated", False)],
-)
+@pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("name", FORMATS)
-def test_the_readings_stay_within_their_scatter(name, change, has_rx_skew):
-    link, capture, first = first_reading(name, has_rx_skew)
+def test_the_readings_stay_within_their_scatter(name, change):
+    link, capture, first = first_reading(name)
     rng = np.random.default_rng([0, FORMATS.index(name), list(CHANGES).index(change)])
     report = analyzer.analyze(analyzer.Capture(CHANGES[change](capture.samples, rng), link.sample_rate_hz))
     for each in (first, report):
