@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 
+import numpy as np
+
+from analyzer.dsp.arrays import power
 from analyzer.dsp.carrier import Line, find_line, symmetry_of
 from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import Equalizer, normalized
@@ -72,8 +75,11 @@ def _attempt(whole: Equalizer, opening: Complex, wanted: Wanted, blind: Equalize
         try:
             line = find_line(equalized, wanted.symmetry, hasty=True)
         except Refusal:
-            equalized = whole.run(taps, 65536)
-            reached = Acquisition(equalized=equalized)
+            equalized = whole.run(taps, 32768)
+            # OFDM's prefix has a clock too, and a little of what shaped signals lock on.
+            reached = Acquisition(
+                equalized=equalized if np.square(power(equalized[:, :count])).mean() < 1.8 else None
+            )
             line = find_line(equalized, wanted.symmetry)
         return Acquisition(None, equalized, line, train(whole, taps, line, max(count, TRAINING_SYMBOLS)))
     except Refusal as refusal:

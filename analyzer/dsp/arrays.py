@@ -81,7 +81,7 @@ def _convolve(values: Real, weights: Real) -> Real:
 
 
 @kernel
-def add_scaled(target: Complex, values: Complex, weight: complex, is_conjugated: bool) -> None:
+def add_scaled(target: Complex, values: Complex, weight: np.complex64, is_conjugated: bool) -> None:
     sign = np.float32(-1 if is_conjugated else 1)
     for k in range(len(target)):
         target[k] += weight * complex(values[k].real, sign * values[k].imag)

@@ -84,7 +84,7 @@ def sharpest_rings(equalizer: Equalizer, taps: Complex, count: int) -> Source:
         )
         step = equalizer.step(output * pull.astype(np.float32), _NOISE)
         taps = taps + step * min(1.0, 0.4 / math.sqrt(equalizer.power_of(step) + 1e-12))
-    return Source(taps, output, float(squared @ squared) / count - 2, is_hollow and contrast > 4 * chance)
+    return Source(taps, output, float(squared @ squared) / count - 2, is_hollow and contrast > 12 * chance)
 
 
 def steadiest(pair: Complex, spin: Complex | None) -> Complex:

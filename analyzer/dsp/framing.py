@@ -25,8 +25,8 @@ def data_symbols(symbols: Complex) -> np.ndarray | None:
     usual_level, usual_variance = (
         np.partition(each, len(each) // 2)[len(each) // 2] for each in (level, variance)
     )
-    scatter = math.sqrt(max(usual_variance, 0.1) / (_BLOCK * len(symbols)))
-    is_out = (level < _GAP_POWER) | (level > usual_level * (1 + _LOUD * scatter))
+    scatter = math.sqrt(max(usual_variance, 0) / (_BLOCK * len(symbols)))
+    is_out = (level < _GAP_POWER) | (level > usual_level * (1 + max(_LOUD * scatter, 0.5)))
     return _outside(
         is_out | _in_runs(variance < _STEADY * usual_variance * (usual_variance > 0.2)), symbols.shape[1]
     )

@@ -52,7 +52,7 @@ def find_hop(rows: Complex, window: int) -> Hop | None:
     main, noise = int(spectra.sum(axis=0).argmax()), float(np.median(spectra[count // 2]))
     # How much more the best tone on one side of each split holds than the whole record's does there.
     gains = np.array([side.max(axis=1) - side[:, main] for side in (before, after)])
-    is_after, split = np.unravel_index(gains.argmax(), gains.shape)
+    is_after, split = divmod(int(gains.argmax()), count - 1)
     windows = count - 1 - split if is_after else split + 1
     first, second = (
         peak_position(side[split], int(side[split].argmax())) / (2 * window) for side in (before, after)

@@ -9,11 +9,12 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 LANES = 16
+_intrinsic: Any = extending.intrinsic  # its own hints mistake the context for an argument
 _INDEX = ir.IntType(32)
 
 
@@ -56,7 +57,7 @@ def _pick(code: Any, first: Any, second: Any, order: list[int]) -> Any:
     return code.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
-@intrinsic
+@_intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """From a contiguous array of any shape, real or complex; ``at`` counts floats from its start."""
 
@@ -66,7 +67,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
     return (_TYPE(array, types.intp), build) if _is_flat(array) else None
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic(prefer_literal=True)
 def store(_: Any, array: Any, at: Any, lanes: Any, count: Any) -> Any:
     """The first ``count`` lanes, where that is a constant."""
 
@@ -78,7 +79,7 @@ def store(_: Any, array: Any, at: Any, lanes: Any, count: Any) -> Any:
     return (types.void(array, types.intp, lanes, count), build) if is_valid else None
 
 
-@intrinsic
+@_intrinsic
 def spread(_: Any, value: Any) -> Any:
     """One number in every lane."""
 
@@ -89,7 +90,7 @@ def spread(_: Any, value: Any) -> Any:
     return _TYPE(types.float32), build
 
 
-@intrinsic
+@_intrinsic
 def root(_: Any, lanes: Any) -> Any:
     def build(context: Any, code: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(_floats(), [_floats()])
@@ -98,7 +99,7 @@ def root(_: Any, lanes: Any) -> Any:
     return _TYPE(lanes), build
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic(prefer_literal=True)
 def fold(_: Any, first: Any, second: Any, step: Any) -> Any:
     """Each run of ``step`` lanes plus the next run: the first argument's eight sums, and then the second's."""
 

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import fft, ndimage
 
+from analyzer.dsp.ambiguity import Clock
 from analyzer.dsp.arrays import phasor, turns
-from analyzer.dsp.clock import Clock
 from analyzer.dsp.interpolation import PASSBAND
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.spectrum import Band

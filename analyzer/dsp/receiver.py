@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from analyzer.dsp.acquisition import TRAINING_SYMBOLS, Wanted
-from analyzer.dsp.clock import MIN_SAMPLES_PER_SYMBOL, dispersion_per_ps_nm
+from analyzer.dsp.ambiguity import MIN_SAMPLES_PER_SYMBOL
+from analyzer.dsp.clock import dispersion_per_ps_nm
 from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
 from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.image import fit_correction, image_power, next_step

@@ -113,7 +113,7 @@ def _segment_spectra(samples: Complex, size: int) -> Complex:
 
 def _are_coherent(spectra: Complex) -> bool:
     """As the inputs are with one polarization, whose DGD can tilt their spectra opposite ways."""
-    shared = power(np.vecdot(*spectra, axis=0)).sum() / summed_power(spectra).prod(axis=0).sum()
+    shared = power(np.vecdot(spectra[0].T, spectra[1].T)).sum() / summed_power(spectra).prod(axis=0).sum()
     return bool(shared > 0.1 + 1.5 / spectra.shape[1])
 
 

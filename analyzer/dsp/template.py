@@ -7,6 +7,7 @@ clusters too. The only assumption is that a quarter or half turn leaves the cons
 
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -115,9 +116,7 @@ def _unfolded(slopes: Real) -> Real:
 
 
 @kernel
-def _pull(
-    along_i: Real, along_q: Real, counts: Real, pull: Complex
-) -> tuple[float, float, float, float, complex]:
+def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Any, ...]:
     """Fills ``pull``. Gives the means of its slope, of its torque's slope around the origin and of its power, and
     what resists an image."""
     outward = spread = total = np.float32(1e-9)

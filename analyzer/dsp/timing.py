@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from analyzer.dsp.ambiguity import Clock
 from analyzer.dsp.arrays import power, slope, tone
-from analyzer.dsp.clock import Clock
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.smoothing import best_angle_decay, follow_angle, strongest_tone

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, replace
 
 from analyzer.dsp.acquisition import Acquisition, Wanted, acquire
-from analyzer.dsp.clock import Clock, clock_again, clock_near, dispersion_per_ps_nm, find_clock, fundamental
+from analyzer.dsp.ambiguity import Clock
+from analyzer.dsp.clock import clock_again, clock_near, dispersion_per_ps_nm, find_clock, fundamental
 from analyzer.dsp.conditioning import Conditioned
 from analyzer.dsp.equalizer import Equalizer, dispersion_of
 from analyzer.dsp.interpolation import interpolate
@@ -87,7 +88,7 @@ def choose_clock(
         rate = last.symbol_rate_hz / sample_rate_hz
         clock = clock_again(samples, band, reach, Clock(rate, last.spread_symbols / rate**2, 0.0))
         if clock is not None and abs(band.width / last.band.width - 1) > 0.1:
-            clock = fundamental(samples, band, reach, clock)
+            clock = fundamental(samples, band, clock)
     clock = clock or find_clock(samples, band, reach)
     if clock is None:
         raise Refusal(

@@ -5,6 +5,7 @@ of one quadrant or octant, which makes a fit's cost independent of their number.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -18,7 +19,10 @@ _EIGHTH_TURN = np.exp(0.25j * np.pi)
 _FINEST_CELL = 0.00625
 _EXTENT = 3.6
 _HOPELESS_NATS = 0.1  # a symbol
-_SHAPINGS = {"PS-16QAM": (0.5, 0.9, 1.3, 1.8, 2.4, 3.2, 4.3), "PS-64QAM": np.geomspace(1.6, 9, 15) - 1.1}
+_SHAPINGS: dict[str, Iterable[float]] = {
+    "PS-16QAM": (0.5, 0.9, 1.3, 1.8, 2.4, 3.2, 4.3),
+    "PS-64QAM": np.geomspace(1.6, 9, 15) - 1.1,
+}
 
 
 @dataclass(frozen=True)
