@@ -1,9 +1,8 @@
 """Carrier recovery that needs no format.
 
 Raising a symbol's direction to the fourth power (the eighth for 8PSK, the second for BPSK) strips its data,
-but each ring of a
-QAM constellation then points its own way. So symbols are sorted into rings, and each ring's weight is
-learned from the line that they share. The learned template then refines the phase.
+but each ring of a QAM constellation then points its own way. So each ring's weight is learned from the line
+that they share. The learned template then refines the phase.
 """
 
 from dataclasses import dataclass
@@ -14,12 +13,11 @@ from scipy import fft, special
 from analyzer.dsp.arrays import peak_position, power, slope, summed_power, tone
 from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.hop import Hop, find_hop, is_steady
-from analyzer.dsp.kernel import BATCH, Complex, Real, Scalar, kernel
+from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
+from analyzer.dsp.rings import RING_EDGES, RINGS, ring_sums, sort_into_rings, strip
 from analyzer.dsp.smoothing import best_angle_decay, best_decay, follow, follow_angle, strongest_tone
 
-_RING_EDGES = np.array([0.35, 0.55, 0.72, 0.86, 1.0, 1.12, 1.24, 1.4], np.float32)
-_RINGS = len(_RING_EDGES) + 1
 _SEGMENT = 1024
 _BLOCK = 16
 _OBLONG = 0.18
@@ -58,7 +56,7 @@ def symmetry_of(points: np.ndarray) -> tuple[int, int]:
     """The order that strips these points' data best, and their fold."""
 
     def strength(order: int) -> float:
-        sums, counts = _ring_sums(points.astype(np.complex64), order)
+        sums, counts = ring_sums(points.astype(np.complex64), order)
         return float(np.sum(power(sums) / np.maximum(counts, 1))) * np.exp(-0.01 * order**2)
 
     def repeats(fold: int) -> bool:
@@ -113,20 +111,20 @@ def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float]:
     """The strongest line, and its height over the most that noise would reach."""
     size = min(_SEGMENT, symbols.shape[1])
     symbols = symbols[:, : symbols.shape[1] // size * size]
-    by_ring = np.zeros((_RINGS, symbols.size), np.complex64)
-    counts = np.zeros(_RINGS, np.int64)
-    _sort_into_rings(np.ascontiguousarray(symbols).ravel(), order, by_ring, counts)
+    by_ring = np.zeros((RINGS, symbols.size), np.complex64)
+    counts = np.zeros(RINGS, np.int64)
+    sort_into_rings(np.ascontiguousarray(symbols).ravel(), order, by_ring, counts)
     is_used = counts > 0.01 * symbols.size
     # Now each ring's spectrum has a mean power of one, where there is no line.
     scale = (is_used * np.sqrt(symbols.size / size / (counts + 1e-9))).astype(np.float32)
-    spectra = fft.fft(by_ring.reshape(_RINGS, -1, size), overwrite_x=True)
+    spectra = fft.fft(by_ring.reshape(RINGS, -1, size), overwrite_x=True)
     total = np.square(scale) @ summed_power(spectra)
     # A line may fall between two bins, and phase noise widens it.
     paired = total + np.roll(total, -1)
     peak = int(paired.argmax())
     terms = 2 * np.count_nonzero(is_used) * spectra.shape[1]
     excess = float(paired[peak] - terms)
-    near = spectra[:, :, np.arange(peak - 1, peak + 3) % size].reshape(_RINGS, -1) * scale[:, None]
+    near = spectra[:, :, np.arange(peak - 1, peak + 3) % size].reshape(RINGS, -1) * scale[:, None]
     weights = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() * scale
     frequency = peak_position(total, int(peak + (total[(peak + 1) % size] > total[peak])) % size) / size
     line = Line(order, frequency / order, weights, fold, excess / symbols.size)
@@ -139,7 +137,7 @@ def coarse_carrier(symbols: Complex, line: Line) -> Carrier:
     stripped = np.zeros((len(symbols), count // block), np.complex64)
     spin = tone(-line.order * line.frequency, block)
     for row, result in zip(symbols, stripped, strict=True):
-        _strip(row, line.order, line.weights, spin, result)
+        strip(row, line.order, line.weights, spin, result)
     stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
     residual, steady = strongest_tone(stripped)
     hop = None if is_steady(steady, _SEGMENT // block) else find_hop(stripped, _SEGMENT // block)
@@ -185,18 +183,12 @@ def smooth_phase(readings: Real, decays: list[Scalar] | None) -> list[Scalar]:
 
 def upright(symbols: Complex, order: int) -> float:
     """The angle that puts a mirror line of the constellation on I, and its corners on the diagonals."""
-    sums, counts = _ring_sums(symbols[:, :: max(1, symbols.size // 16384) | 1].ravel(), order)
+    sums, counts = ring_sums(symbols[:, :: max(1, symbols.size // 16384) | 1].ravel(), order)
     angle = np.angle(np.sum(sums**2 / np.maximum(counts, 1))) / 2
-    corners = np.sum(sums * np.append(_RING_EDGES, 1.5) ** 4) * np.exp(-1j * angle)
+    corners = np.sum(sums * np.append(RING_EDGES, 1.5) ** 4) * np.exp(-1j * angle)
     if (corners.real > 0) == (order == 4):
         angle += np.pi
     return float(-angle / order)
-
-
-def _ring_sums(symbols: Complex, order: int) -> tuple[Complex, np.ndarray]:
-    sums, counts = np.zeros((_RINGS, 1), np.complex64), np.zeros(_RINGS, np.int64)
-    _sort_into_rings(symbols, order, sums, counts)
-    return sums[:, 0], counts
 
 
 @kernel
@@ -205,49 +197,3 @@ def _sum_and_difference(rows: Real, scale: Scalar) -> Real:
     for k in range(len(first)):
         first[k], second[k] = scale * (first[k] + second[k]), scale * (first[k] - second[k])
     return rows
-
-
-@kernel
-def _raise(symbols: Complex, order: int, rings: np.ndarray, raised: Complex) -> None:
-    """Each symbol's ring, and its direction to an even power."""
-    squares = np.empty(len(symbols), np.complex64)
-    for k in range(len(symbols)):
-        i, q = symbols[k].real, symbols[k].imag
-        squared = i * i + q * q + np.float32(1e-20)
-        ring = 0
-        for edge in range(_RINGS - 1):
-            ring += squared > _RING_EDGES[edge] * _RING_EDGES[edge]
-        rings[k] = ring
-        raised[k] = squares[k] = complex((i * i - q * q) / squared, (i * q + i * q) / squared)
-    for _ in range(order // 2 - 1):
-        for k in range(len(symbols)):
-            raised[k] *= squares[k]
-
-
-@kernel
-def _sort_into_rings(symbols: Complex, order: int, by_ring: Complex, counts: np.ndarray) -> None:
-    """Adds to the columns of ``by_ring`` in turn, so a single column takes each ring's sum."""
-    rings, raised = np.empty(len(symbols), np.uint8), np.empty(len(symbols), np.complex64)
-    _raise(symbols, order, rings, raised)
-    step = int(by_ring.shape[1] > 1)
-    for k in range(len(symbols)):
-        by_ring[rings[k], k * step] += raised[k]
-        counts[rings[k]] += 1
-
-
-@kernel
-def _strip(symbols: Complex, order: int, weights: Complex, spin: Complex, sums: Complex) -> None:
-    block, batch = len(spin), BATCH // len(spin)
-    rings, raised = np.empty(BATCH, np.uint8), np.empty(BATCH, np.complex64)
-    spun = np.empty((block, _RINGS), np.complex64)
-    for k in range(block):
-        for ring in range(_RINGS):
-            spun[k, ring] = weights[ring] * spin[k]
-    for first in range(0, len(sums), batch):
-        _raise(symbols[first * block : (first + batch) * block], order, rings, raised)
-        for b in range(min(batch, len(sums) - first)):
-            total = np.complex64(0)
-            for k in range(block):
-                at = np.uint64(b * block + k)
-                total += raised[at] * spun[k, rings[at]]
-            sums[first + b] = total

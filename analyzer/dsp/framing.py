@@ -4,16 +4,19 @@ import math
 
 import numpy as np
 
-from analyzer.dsp.arrays import phasor, power
+from analyzer.dsp.arrays import power
 from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.lanes import LANES, load, spread, store
+from analyzer.dsp.rings import RINGS, raise_directions
 
 _BLOCK = 32
 _GAP_POWER = 0.33
 _LOUD = 6.5  # standard deviations
 _STEADY = 0.3  # of the usual variance of the power
 _PERIODS = range(65, 129)  # every shorter one divides one of these
-_PILOT_SYMBOLS = 8192
-_SIGNIFICANT = 20.0
+_PILOT_SYMBOLS = 6144
+_SIGNIFICANT = 24.0
+_RING_MARKS = np.exp(0.9j * np.arange(RINGS)).astype(np.complex64)
 
 
 def data_symbols(symbols: Complex) -> np.ndarray | None:
@@ -64,17 +67,12 @@ def without_pilots(symbols: Complex, order: int) -> np.ndarray | None:
     """
     kept = None
     for row in symbols:
-        head = row[:_PILOT_SYMBOLS]
-        marks = phasor(3 * power(head)) + phasor(order * np.angle(head))
-        marks -= marks.mean()
-        heights = np.zeros((len(_PERIODS), _PERIODS.stop), np.float32)
-        _fold(marks.view(np.float32), _PERIODS.start, heights)
-        heights /= np.vdot(marks, marks).real / len(marks) + 1e-4
+        heights = _fold(_marks(row[:_PILOT_SYMBOLS], order), _PERIODS.start, _PERIODS.stop)
         if heights.max() < _SIGNIFICANT:
             return kept
         best, place = np.unravel_index(heights.argmax(), heights.shape)
         folded = heights[best, : _PERIODS[best]]
-        is_high = folded > 0.25 * folded[place]
+        is_high = folded > 0.35 * folded[place]
         period = len(folded) // np.count_nonzero(is_high)
         # A short pattern, which repeats as a whole, has marks everywhere.
         if period < 6 or not np.array_equal(is_high, np.arange(len(folded)) % period == place % period):
@@ -101,15 +99,38 @@ def _block_powers(symbols: Complex) -> tuple[Real, Real]:
 
 
 @kernel
-def _fold(rails: Real, shortest: int, heights: Real) -> None:
-    """By period and place in it: the power of the sum there, over the number of its terms."""
-    sums = np.empty(2 * heights.shape[1], np.float32)
-    for row in range(len(heights)):
-        width = 2 * (shortest + row)
-        sums[:] = 0
-        for start in range(0, len(rails) - width + 1, width):
-            part = rails[start:]
-            for k in range(width):
-                sums[k] += part[k]
-        for k in range(width // 2):
-            heights[row, k] = (sums[2 * k] ** 2 + sums[2 * k + 1] ** 2) / (len(rails) // width)
+def _marks(symbols: Complex, order: int) -> Complex:
+    """A phasor for each symbol's ring and one for its raised direction, both with no mean and unit power."""
+    count = len(symbols)
+    rings, raised, marks = (
+        np.empty(count, np.uint8),
+        np.empty(count, np.complex64),
+        np.empty((count, 2), np.complex64),
+    )
+    raise_directions(symbols, order, rings, raised)
+    by_ring = by_direction = np.complex64(0)
+    for k in range(count):
+        by_ring, by_direction = by_ring + _RING_MARKS[rings[k]], by_direction + raised[k]
+    for column, mean in enumerate((by_ring / count, by_direction / count)):
+        centre, scale = np.complex64(mean), np.complex64(1 / np.sqrt(1.02 - abs(mean) ** 2))
+        for k in range(count):
+            marks[k, column] = scale * ((raised[k] if column else _RING_MARKS[rings[k]]) - centre)
+    return marks
+
+
+@kernel
+def _fold(marks: Complex, shortest: int, end: int) -> Real:
+    """By period and place in it: the power of the marks' sums there, over the number of their terms."""
+    heights, sums = np.zeros((end - shortest, end), np.float32), np.empty(4 * end + LANES, np.float32)
+    for period in range(shortest, end):
+        terms = (len(marks) - LANES // 4) // period
+        for at in range(0, 4 * period, LANES):
+            total = spread(0)
+            for term in range(terms):
+                total += load(marks, 4 * period * term + at)
+            store(sums, at, total * total, LANES)
+        for k in range(period):
+            heights[period - shortest, k] = (
+                sums[4 * k] + sums[4 * k + 1] + sums[4 * k + 2] + sums[4 * k + 3]
+            ) / terms
+    return heights

@@ -53,7 +53,7 @@ def fit_correction(
         if not change.any():
             break
         correction = correction + change
-        if image_power(change, tuning.rate) < _HARMLESS * known.lock.template.noise:
+        if image_power(change, tuning.rate) < _HARMLESS * min(known.lock.template.noise, 0.05):
             break
         corrected = tuning.equalizer.over(interpolate(tuning.matched.apply(start, correction), positions))
         known = train(corrected, known.taps, line, known.errors.shape[1])

@@ -41,8 +41,10 @@ class Lock:
         self.is_data, self._line = data_symbols(equalized), line
         self.carrier = coarse_carrier(equalized if self.is_data is None else equalized * self.is_data, line)
         self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
+        self._data_share = 1.0
         if self.is_data is not None:
             self._spin *= self.is_data
+            self._data_share = float(self.is_data.mean())
         self._decays: list[Scalar] | None = None
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
@@ -58,7 +60,7 @@ class Lock:
         self._image = improper / (1 + np.sqrt(1 - np.abs(improper) ** 2))
         self._mirror = np.zeros((len(equalized), 2 * MIRROR_REACH + 1), np.complex64)
         self._correct()
-        self.template: Template = earlier.template if earlier else learn(self.corrected, line.fold)
+        self.template: Template = earlier.template if earlier else learn(self._data(), line.fold)
         self._may_find_skew = earlier is None and line.fold == 4
         self.has_skew: bool = earlier is not None and earlier.has_skew
 
@@ -89,7 +91,7 @@ class Lock:
         self._correct()
 
     def relearn(self) -> None:
-        self.template = learn(self.corrected, self._line.fold, self.template)
+        self.template = learn(self._data(), self._line.fold, self.template)
 
     def refine(self) -> None:
         """Improve the phase and the faults, for the next `apply`."""
@@ -133,10 +135,9 @@ class Lock:
 
     def blurring(self, count: int) -> float:
         """The largest error power in three later runs of ``count`` symbols, over that in the first."""
-        starts = (int(share * (self.corrected.shape[1] - count)) for share in (0, 0.38, 0.71, 1))
-        first, *later = (
-            mean_power(self.template.errors(self.corrected[:, at : at + count])).sum() for at in starts
-        )
+        data = self._data()
+        starts = (int(share * max(data.shape[1] - count, 0)) for share in (0, 0.38, 0.71, 1))
+        first, *later = (mean_power(self.template.errors(data[:, at : at + count])).sum() for at in starts)
         return float(max(later) / (first + 1e-30))
 
     def phase_steps_rad(self) -> Real:
@@ -170,6 +171,9 @@ class Lock:
             add_scaled(self.corrected[k], shape, np.complex64(missing), False)
             add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
 
+    def _data(self) -> Complex:
+        return self.corrected if self.is_data is None else self.corrected.compress(self.is_data, axis=1)
+
     def _turn(self, equalized: Complex) -> None:
         for k, row in enumerate(equalized):
             _turn(row, self.phase_rad[k], self._spin, self._rotation[k], self.turned[k])
@@ -181,7 +185,7 @@ class Lock:
                 conjugates = np.conj(row - self._bias[k])[:, None]
                 inner = self.corrected[k, MIRROR_REACH:-MIRROR_REACH]
                 inner -= filter_stream(conjugates, self._mirror[k, None], 1, len(inner))[0]
-        self.scale = 1 / np.sqrt(mean_power(self.corrected))[:, None]
+        self.scale = np.sqrt(self._data_share / mean_power(self.corrected))[:, None]
         self.corrected.view(np.float32)[:] *= self.scale
 
 
