@@ -7,7 +7,7 @@ from analyzer.errors import InputError
 
 _PREFIXES = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _FREQUENCY = re.compile(
-    r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([kmgt]?)\s*(?:hz|bd|baud|sa?/s|sa?ps)?", re.IGNORECASE
+    r"([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?)\s*([kmgt]?)\s*(?:hz|bd|baud|sa?/s|sa?ps)?", re.IGNORECASE
 )
 
 

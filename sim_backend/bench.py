@@ -181,6 +181,8 @@ def typed_value(name: str, text: str) -> Any:
     try:
         if name.endswith("_hz"):
             return parse_hz(text)
+        if "int" in kind and len(text) > 18:  # it would overflow as soon as it met a float
+            raise ValueError
         return int(text) if "int" in kind else float(text) if "float" in kind else text.lower()
     except ValueError:
         raise InputError(f"cannot read {text!r} as a value of {name}") from None

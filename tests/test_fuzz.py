@@ -10,7 +10,7 @@ from benchmarks.fuzz import attempt, fuzz
 
 
 def test_damaged_input_gives_only_our_own_errors():
-    outcomes = list(fuzz(range(12), "^(?!bench file)"))
+    outcomes = list(fuzz(range(12)))
     assert [each for each in outcomes if each.is_failure] == []
     kinds = Counter(each.kind for each in outcomes)
     assert min(kinds["accepted"], kinds["refused"]) > len(outcomes) / 5

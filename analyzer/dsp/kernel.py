@@ -19,7 +19,17 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile on first use, and keep the result on disk."""
-    return cast(_Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy")(function))
+    return cast(
+        _Function,
+        numba.njit(
+            cache=True,
+            fastmath=True,
+            nogil=True,
+            error_model="numpy",
+            no_cfunc_wrapper=True,
+            no_rewrites=True,
+        )(function),
+    )
 
 
 class _CompileNotice(event.Listener):

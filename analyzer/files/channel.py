@@ -1,7 +1,6 @@
 """What every reader returns: channels whose samples stay on disk until they are asked for."""
 
 import math
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -98,12 +97,6 @@ class FileError(InputError):
     """
 
     files: Sequence[Path] = ()
-
-    def __init__(self, message: str) -> None:
-        """It may quote a damaged file, which can hold anything, at any length."""
-        if len(message) > 800:
-            message = f"{message[:600]} ... {message[-200:]}"
-        super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "?", message))
 
 
 @contextmanager

@@ -178,7 +178,7 @@ class Calibration:
     def load(cls, path: PathLike[str] | str) -> "Calibration":
         try:
             with Path(path).open("rb") as file:
-                content: dict[str, Any] = json.loads(file.read(_MAX_BYTES))
+                content: dict[str, Any] = json.loads(file.read(_MAX_BYTES), parse_int=_whole)
             if content.pop("format_version") != FORMAT_VERSION:
                 raise InputError(f"{path}: this constel reads calibrations of version {FORMAT_VERSION} only")
             del content["kind"]
@@ -186,7 +186,8 @@ class Calibration:
             content["observations"] = [Observation(**each) for each in content["observations"]]
             calibration = cls(**content)
             calibration.conditions.difference(calibration.conditions)
-            probes = [calibration.penalty_db, *calibration.range_db, calibration.osnr_db(-20.0, 0.1)[1]]
+            with np.errstate(over="raise", invalid="raise"):
+                probes = [calibration.penalty_db, *calibration.range_db, calibration.osnr_db(-20.0, 0.1)[1]]
             if calibration.floor < 0 or not all(map(math.isfinite, probes)):
                 raise ValueError
         except InputError:
@@ -196,6 +197,12 @@ class Calibration:
         except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError, RecursionError):
             raise InputError(f"{path}: not a file from `constel calibrate`, or a damaged one") from None
         return calibration
+
+
+def _whole(text: str) -> int:
+    if len(text) > 18:  # it would overflow as soon as it met a float
+        raise ValueError
+    return int(text)
 
 
 def _warned(report: Report, warning: str) -> Report:

@@ -130,7 +130,7 @@ def _transmitter(
         rows.append((skew_ps, quadrature_deg, gain_db, compression_db, bias_percent, *rails))
     if not is_signed:
         unmeasured["transmitter signs"] = (
-            "a quarter turn flips them, so they need a reference: these are magnitudes"
+            "a quarter turn flips them, so they need a reference of sent symbols: these are magnitudes"
         )
     keys = (*KEYS, "compression_db", "bias_percent", "bias_i_percent", "bias_q_percent")
     faults = {key: list(values) for key, values in zip(keys, zip(*rows, strict=True), strict=True)}

@@ -42,8 +42,13 @@ def name_format(
 ) -> tuple[str, float]:
     """The CNN's answer and confidence, unless it hesitates or the likelihood fit contradicts it.
 
-    The CNN picks the grid, and the fit, which measures the entropy, says whether that grid is shaped.
+    The CNN picks the grid, and the fit, which measures the entropy, says whether that grid is shaped. Strong
+    shaping puts the outer points off the CNN's picture, so between shaped grids the fit decides too.
     """
+    shaped = [name for name in fits if name in SHAPED_FORMATS]
+    if shaped and max(probabilities, key=probabilities.__getitem__) in SHAPED_FORMATS:
+        together = sum(probabilities[name] for name in SHAPED_FORMATS)
+        probabilities = probabilities | dict.fromkeys(SHAPED_FORMATS, 0.0) | {shaped[-1]: together}
     grids = dict.fromkeys(map(_grid, probabilities), 0.0)
     for name, probability in probabilities.items():
         grids[_grid(name)] += probability

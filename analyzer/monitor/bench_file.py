@@ -1,6 +1,5 @@
 """A bench, described once in a TOML file. docs/bench.md lists its tables."""
 
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -51,7 +50,9 @@ def _mismatch(value: Any, hint: Any) -> str | None:
         fits = isinstance(value, list) and not any(_mismatch(each, arguments[0]) for each in value)
         return None if fits else f"a list in square brackets, each item {_KINDS[arguments[0]]}"
     if origin is float:
-        return None if type(value) in (int, float) and math.isfinite(value) else _KINDS[float]
+        return None if type(value) in (int, float) and abs(value) < 1e300 else _KINDS[float]
+    if type(value) is int and abs(value) >= 2**63:  # TOML's own limit
+        return "a smaller number"
     return None if type(value) is origin else _KINDS.get(origin, f"of type {origin.__name__}")
 
 
@@ -92,6 +93,8 @@ class BenchFile:
             raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        except (ValueError, RecursionError):  # tomllib lets these out
+            raise InputError(f"{path}: not valid TOML: a value is too long, or nested too deeply") from None
 
     def with_channels(self, channels: str | None) -> "BenchFile":
         """With the receiver on channels typed as ``CH1,CH2``, if any are."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from os.path import isfile
 from pathlib import Path
 from typing import TypeVar
 
@@ -92,7 +93,7 @@ def table_points(path: Path) -> list[tuple[Path, float]]:
     points: dict[Path, float] = {}
     for row in read_table(path, ("file", "osnr_db")):
         file = path.parent / row.text("file").replace("\\", "/")
-        if not file.is_file():
+        if not isfile(file):  # noqa: PTH113 (Path.is_file raises on a long name)
             raise InputError(f"{path}: line {row.line}: there is no file {file}")
         if file in points:
             raise InputError(f"{path}: line {row.line}: {file.name} is listed twice")

@@ -67,7 +67,7 @@ def _constellation(rng: np.random.Generator, label: str) -> tuple[np.ndarray, fl
         return unit_power(points), rng.uniform(lowest_db, max(lowest_db + 8, 32))
     points, threshold_db = CONSTELLATIONS[label], RECOGNITION_SNR_DB[label]
     if label in SHAPED_FORMATS:
-        given_up_bits = 0.1 + rng.uniform(0, 1) ** 1.5 * (1.1 if label == "PS-16QAM" else 1.7)
+        given_up_bits = 0.1 + rng.uniform(0, 1) ** 1.5 * (1.6 if label == "PS-16QAM" else 2.4)
         probabilities = shaped_to(points, np.log2(len(points)) - given_up_bits)
         points = unit_power(np.repeat(points, np.rint(8000 * probabilities).astype(int)))
     below_db = 5 if label in COMMON_FORMATS else 3
@@ -137,8 +137,8 @@ def _distorted(
         )
         sent[chosen] = symbols[chosen] = rng.choice(marks, np.count_nonzero(chosen))
     if rng.random() < 0.4:  # echoes, which can split clusters
-        taps = rng.standard_normal((5, 2)).view(complex).ravel() * (rng.random(5) < 0.5) + 1e-6
-        taps *= min(np.std(noise) * rng.uniform(0.3, 1.8), 0.25 * spacing) / np.linalg.norm(taps)
+        taps = rng.standard_normal((5, 2)).view(complex).ravel() * (rng.random(5) < 0.4) + 1e-6
+        taps *= min(np.std(noise) * rng.uniform(0.3, 3.5), 0.28 * spacing) / np.linalg.norm(taps)
         taps[2] = 1
         symbols = signal.convolve(symbols, taps.astype(np.complex64), "same", "direct")
     noise = noise * (1 + abs(sometimes(0.5)) * (np.abs(symbols) - 1)) + sometimes(0.2) * noise.conj()
