@@ -73,8 +73,8 @@ def shaped_to(points: NDArray[np.complex128], bits: float) -> NDArray[np.float64
 
 
 def format_name(text: str) -> str:
-    """The proper name of a format typed as ``16qam``, ``16-QAM`` or ``QAM16``."""
-    typed = text.upper().replace("-", "").replace(" ", "")
+    """The proper name of a format typed as ``16qam``, ``16-QAM``, ``DP-16QAM`` or ``QAM16``."""
+    typed = text.upper().replace("-", "").replace(" ", "").removeprefix("DP").removeprefix("PM")
     for name in FORMATS:
         plain = name.upper().replace("-", "")
         if typed in (plain, plain[-3:] + plain[:-3]):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy import constants
 
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, allocating_kernel, kernel
 from sim_backend.fourier import band, turn
 from sim_backend.noise import add_normal
 from sim_backend.noise import white_noise as white_noise
@@ -39,7 +39,7 @@ def low_pass(frequency_hz: Real, bandwidth_hz: float | None) -> Complex:
     return np.ones(1, np.complex64) if bandwidth_hz is None else _bessel(frequency_hz, 2.1139 / bandwidth_hz)
 
 
-@kernel
+@allocating_kernel
 def _bessel(frequency_hz: Real, per_hz: float) -> Complex:
     response = np.empty(len(frequency_hz), np.complex64)
     for k in range(len(response)):
@@ -58,7 +58,7 @@ def optical_filter(frequency_hz: Real, width_hz: float | None) -> Real:
     return np.exp(exponent, out=exponent)
 
 
-@kernel
+@allocating_kernel
 def _sixth_power(frequency_hz: Real, per_hz: float) -> Real:
     exponent = np.empty(len(frequency_hz), np.float32)
     for k in range(len(exponent)):

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from scipy import fft
 
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, allocating_kernel
 
 _SINE = tuple(np.float32((-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1)) for k in range(6))
 _COSINE = tuple(np.float32((-1) ** k * math.pi ** (2 * k) / math.factorial(2 * k)) for k in range(7))
@@ -48,7 +48,7 @@ def transform(rows: Complex, is_inverse: bool = False) -> Complex:
     return run(square.swapaxes(1, 2), axis=1).reshape(rows.shape)
 
 
-@kernel
+@allocating_kernel
 def _twiddle(square: Complex, cycles: float) -> None:
     factors = np.empty(square.shape[2], np.complex64)
     for line in range(square.shape[1]):

@@ -45,6 +45,7 @@ def compile_measures() -> None:
 
     from analyzer.counting.alphabet import gray_alphabet
     from analyzer.counting.theory import expected
+    from analyzer.dsp.template import learn
     from analyzer.measure.likelihood import fit_formats
     from analyzer.modulation import CONSTELLATIONS
     from analyzer.render import amplitude_histogram, intensity
@@ -52,5 +53,7 @@ def compile_measures() -> None:
     points, rng = CONSTELLATIONS["QPSK"], np.random.default_rng(0)
     expected(gray_alphabet(points), np.full(len(points), 1 / len(points)), 0.01)
     symbols = rng.choice(points, 1000) + rng.normal(0, 0.1, 2000).view(complex)
+    rows = symbols.astype(np.complex64)[None]
     for measure in (fit_formats, amplitude_histogram, intensity):
-        measure(symbols.astype(np.complex64)[None])
+        measure(rows)
+    learn(rows, 4).errors(rows)

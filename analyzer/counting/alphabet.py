@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from analyzer.counting.gray import Labels, gray_labels, ranks
 from analyzer.dsp.kernel import Complex, Real
@@ -74,7 +74,7 @@ class Alphabet:
 
     @cached_property
     def spacing(self) -> float:
-        return float(self._tree.query(self._tree.data, 2)[0][:, 1].min())
+        return float(np.partition(np.abs(self.points[:, None] - self.points), 1)[:, 1].min())
 
     @cached_property
     def turns(self) -> Complex:
@@ -96,7 +96,9 @@ class Alphabet:
         return np.lexsort((row, column)).reshape(column.max() + 1, -1).astype(np.int16)
 
     @cached_property
-    def _tree(self) -> KDTree:
+    def _tree(self) -> Any:
+        from scipy.spatial import KDTree  # slow to load, and only a reference needs it
+
         return KDTree(np.column_stack([self.points.real, self.points.imag]))
 
     @cached_property
@@ -133,15 +135,20 @@ class Alphabet:
 
     def on_points(self, symbols: Complex) -> Indices:
         """The point that each symbol lies on, if any."""
+        # A reference holds millions of symbols, but few values.
+        keys = np.ascontiguousarray(symbols, np.complex64).view(np.int64)
+        values = np.unique(keys)
         _, nearest = self._tree.query(
-            np.stack([symbols.real, symbols.imag], axis=-1), distance_upper_bound=_ON_POINT * self.spacing
+            values.view(np.float32).reshape(-1, 2), distance_upper_bound=_ON_POINT * self.spacing
         )
-        return np.where(nearest < len(self.points), nearest, UNKNOWN).astype(np.int16)
+        return np.where(nearest < len(self.points), nearest, UNKNOWN).astype(np.int16)[
+            values.searchsorted(keys)
+        ]
 
     def gain_for(self, symbols: Complex) -> complex:
         """The scale, with the least turn, that puts the most of these symbols on points."""
-        lit = symbols[symbols != 0].astype(complex)
-        sample = np.random.default_rng(0).permutation(lit)[:200]
+        lit = symbols[symbols != 0]
+        sample = np.random.default_rng(0).choice(lit, min(len(lit), 200), replace=False).astype(complex)
         # The larger of a few symbols are the least upset by rounding, and not all of them are in a header.
         anchors = sample[:12][np.argsort(-np.abs(sample[:12]))[:8:2]]
         gains = (self.points[np.abs(self.points) > 0.1, None] / anchors).ravel()

@@ -4,9 +4,8 @@ import numpy as np
 
 from analyzer.counting.alphabet import Factor
 from analyzer.counting.gray import Labels
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel, scratch
 
-_CHUNK = 512
 _FLOOR = np.float32(-60)  # nats; keeps single precision clear of denormal numbers
 
 
@@ -19,7 +18,7 @@ def decide(symbols: Complex, sent: Labels, factors: list[Factor], noise: float) 
     decided, likelihood = np.zeros(len(symbols), np.int32), np.ones(len(symbols))
     for factor in factors:
         _decide(
-            symbols.astype(np.complex64, copy=False).view(np.float32),
+            np.ascontiguousarray(symbols, np.complex64),
             np.int32(0 if factor.axis == 0 else 1 if factor.axis == 1 else 2),
             sent,
             factor.levels.astype(np.complex64),
@@ -27,6 +26,7 @@ def decide(symbols: Complex, sent: Labels, factors: list[Factor], noise: float) 
             np.log(factor.probabilities + 1e-30).astype(np.float32),
             factor.masks,
             np.float32(1 / noise),
+            np.zeros((len(factor.masks), BATCH), np.float32),
             decided,
             likelihood,
         )
@@ -51,28 +51,30 @@ def _exp(x: np.float32) -> np.float32:
 
 @kernel
 def _decide(
-    pairs: Real,
+    symbols: Complex,
     rail: np.int32,
-    all_sent: Labels,
+    sent: Labels,
     levels: Complex,
     labels: Labels,
     priors: Real,
     masks: Labels,
     sharpness: np.float32,
-    all_decided: Labels,
-    all_likelihood: Real,
+    agreeing: Real,
+    decided: Labels,
+    likelihood: Real,
 ) -> None:
     """``rail`` is 1 for I, 2 for Q, and 0 for both. The last two arrays are updated."""
-    x, y = np.zeros(_CHUNK, np.float32), np.zeros(_CHUNK, np.float32)
-    top, total, share = np.empty_like(x), np.empty_like(x), np.empty_like(x)
-    agreeing, best = np.empty((len(masks), _CHUNK), np.float32), np.zeros(_CHUNK, np.int32)
-    for start in range(0, len(all_sent), _CHUNK):
-        sent, decided = all_sent[start : start + _CHUNK], all_decided[start : start + _CHUNK]
-        likelihood, chunk, count = all_likelihood[start : start + _CHUNK], pairs[2 * start :], len(sent)
+    x, y, best = scratch(np.float32), scratch(np.float32), scratch(np.int32)
+    top, total, share = scratch(np.float32), scratch(np.float32), scratch(np.float32)
+    for start in range(0, len(sent), BATCH):
+        count = min(BATCH, len(sent) - start)
         for k in range(count):
-            x[k] = chunk[2 * k + 1] if rail == 2 else chunk[2 * k]
-            y[k] = chunk[2 * k + 1] if rail == 0 else np.float32(0)
-        top[:], total[:], agreeing[:] = -1e30, 0, 0
+            symbol = symbols[np.uint64(start + k)]
+            x[k], y[k] = (
+                symbol.imag if rail == 2 else symbol.real,
+                symbol.imag if rail == 0 else np.float32(0),
+            )
+            top[k], total[k] = -1e30, 0
         for p in range(len(levels)):
             i, q, prior, label = levels[p].real, levels[p].imag, priors[p], labels[p]
             for k in range(count):
@@ -86,12 +88,13 @@ def _decide(
                 share[k] = _exp(min(max(exponent - top[k], _FLOOR), np.float32(0)))
                 total[k] += share[k]
             for b in range(len(masks)):
-                sums, mask = agreeing[b], masks[b]
+                mask = masks[b]
                 for k in range(count):
-                    sums[k] += np.float32(0) if np.int32((sent[k] ^ label) & mask) else share[k]
+                    differs = np.int32((sent[np.uint64(start + k)] ^ label) & mask)
+                    agreeing[b, k] += np.float32(0) if differs else share[k]
         for b in range(len(masks)):
-            sums = agreeing[b]
             for k in range(count):
-                likelihood[k] *= sums[k] / total[k]
+                likelihood[np.uint64(start + k)] *= agreeing[b, k] / total[k]
+                agreeing[b, k] = 0
         for k in range(count):
-            decided[k] |= best[k]
+            decided[np.uint64(start + k)] |= best[k]

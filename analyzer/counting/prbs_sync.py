@@ -16,7 +16,7 @@ from analyzer.counting.alphabet import Alphabet, Factor, Indices, SignalModel, g
 from analyzer.counting.decisions import decide
 from analyzer.counting.gray import Labels
 from analyzer.counting.tracking import Comparison, Match
-from analyzer.dsp.kernel import Complex, kernel
+from analyzer.dsp.kernel import Complex, allocating_kernel
 from analyzer.prbs import PRBS_TAPS, Bits, continued, decimated_taps, reversed_taps
 
 Taps = tuple[int, ...]
@@ -128,7 +128,7 @@ def _lock(conjugated: bool, labels: Labels, taps: Taps, width: int) -> _Lock | N
     )
 
 
-@kernel
+@allocating_kernel
 def _best_seed(bits: Bits, taps: np.ndarray, best: Bits) -> int:
     """Fill ``best`` with the pattern nearest to ``bits``. Gives 1 if they are inverted, 0 if not, -1 if neither.
 

@@ -63,7 +63,9 @@ class Reference:
             gain = alphabet.gain_for(symbols)
             sent = alphabet.on_points(symbols * gain)
             trials.append((np.count_nonzero(sent != UNKNOWN), is_mirrored, sent, float(np.angle(gain))))
-        count, is_mirrored, sent, turn_rad = trials[int(trials[1][0] > 1.02 * trials[0][0])]
+            if 1.02 * trials[0][0] >= sent.size:
+                break
+        count, is_mirrored, sent, turn_rad = trials[int(trials[-1][0] > 1.02 * trials[0][0])]
         if count < 0.5 * np.count_nonzero(self.symbols):
             return []
         length = sent.shape[1]

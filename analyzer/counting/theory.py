@@ -9,7 +9,7 @@ from scipy import special
 
 from analyzer.counting.alphabet import Alphabet, Factor
 from analyzer.counting.decisions import decide
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, kernel, scratch
 from analyzer.units import from_db, to_db
 
 #: The BER before decoding that each code still corrects.
@@ -107,12 +107,19 @@ def _along_rays(
     Along a ray each point's log-likelihood is a line, and the region is that of the highest line.
     """
     bits = symbols = 0.0
+    heights, slopes = scratch(np.float64), scratch(np.float64)
     for sent in range(len(points)):
-        offsets = points - points[sent]
-        heights = np.log(probabilities + 1e-30) - offsets.real**2 - offsets.imag**2
+        likeliest = 0
+        for p in range(len(points)):
+            offset = points[p] - points[sent]
+            heights[p] = (
+                math.log(probabilities[p] + 1e-30) - offset.real * offset.real - offset.imag * offset.imag
+            )
+            likeliest = p if heights[p] > heights[likeliest] else likeliest
         for ray in rays:
-            slopes = 2 * (offsets.real * ray.real + offsets.imag * ray.imag)
-            region, beyond, first = int(np.argmax(heights)), 1.0, 0.0
+            for p in range(len(points)):
+                slopes[p] = 2 * ((points[p] - points[sent]) * ray.conjugate()).real
+            region, beyond, first = likeliest, 1.0, 0.0
             while beyond > 1e-9 * first:
                 following, radius = -1, 1e9
                 for other in range(len(points)):

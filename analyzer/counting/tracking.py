@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analyzer.counting.alphabet import UNKNOWN, Indices
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, allocating_kernel, kernel
 
 LEAST_SYMBOLS = 64
 
@@ -135,7 +135,7 @@ def _lasting(holds: NDArray[np.bool_], is_known: NDArray[np.bool_]) -> NDArray[n
     return holds & is_known & (np.bincount(stretch, holds & is_known) >= _BLOCK)[stretch]
 
 
-@kernel
+@allocating_kernel
 def _block_sums(received: Complex, guess: Indices, points: Complex) -> tuple[Complex, Real]:
     count = (len(guess) + _BLOCK - 1) // _BLOCK
     sums, energies = np.zeros(count, np.complex64), np.zeros(count, np.float32)
@@ -150,7 +150,7 @@ def _block_sums(received: Complex, guess: Indices, points: Complex) -> tuple[Com
     return sums, energies
 
 
-@kernel
+@allocating_kernel
 def _viterbi(received: Complex, guess: Indices, points: Complex, turns: Complex) -> NDArray[np.int8]:
     """The path of greatest correlation, where every change of state costs the same. The last state is a loss."""
     lost = len(turns)

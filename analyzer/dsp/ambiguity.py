@@ -6,6 +6,7 @@ has a single peak (Gardner, IEEE Signal Processing Magazine, April 1991). Its po
 pairs of polarizations, since DGD moves it between them.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,6 +20,7 @@ MIN_SAMPLES_PER_SYMBOL = 1.2
 RATE_TOLERANCE = 500e-6
 _FALSE_ALARM = 1e-4
 _RIPPLE_BINS = 64
+_PAIRS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
 @dataclass(frozen=True)
@@ -116,15 +118,18 @@ class Edges:
         starts = np.stack([lower, lower + shifts])
         firsts, count = starts.min(axis=1), len(shifts) // 2 + group * groups + 2
         pieces = np.stack([self._bins(first, 2 * count) for first in firsts.tolist()])
-        by_parity = pieces.reshape(2, -1, count, 2).transpose(0, 3, 1, 2).copy()
-        starts = (starts - firsts[:, None]).T.copy()
-        pairs = len(self._whitened) ** 2
+        # By edge, parity of the half bin, input and bin.
+        by_parity, inputs = pieces.reshape(2, -1, count, 2).transpose(0, 3, 1, 2).ravel(), len(self._whitened)
+        bins, parities = np.divmod(starts - firsts[:, None], 2)
+        rows = (parities + np.array([[0], [2]])) * inputs
+        pairs, each = inputs**2, np.empty(group * groups, np.complex64)
+        starts = (rows.T[:, None] + _PAIRS[:pairs] % inputs) * count + bins.T[:, None]
         surface = np.empty((len(shifts), delay_count), np.float32)
         batch = max(1, (1 << 16) // (pairs * delay_count))
         for first in range(0, len(shifts), batch):
             part = slice(first, first + batch)
             products = np.zeros((len(shifts[part]), pairs, delay_count), np.complex64)
-            _edge_products(by_parity, starts[part], group, groups, products)
+            _edge_products(by_parity, starts[part].ravel(), group, each, products.reshape(-1, delay_count))
             surface[part] = summed_power(fft.ifft(products, norm="forward", overwrite_x=True))
         return surface
 
@@ -150,35 +155,27 @@ def _whiten(spectrum: Complex, share: Real, typical: Real) -> None:
     size = spectrum.shape[1]
     for row in range(len(spectrum)):
         for cell in range(len(share)):
-            part = spectrum[row, cell * size // len(share) : (cell + 1) * size // len(share)]
-            wanted, usual = np.float32(share[cell]), np.float32(typical[cell])
-            for k in range(len(part)):
-                i, q = part[k].real, part[k].imag
-                weight = np.sqrt(wanted / max(usual, (i * i + q * q) * np.float32(0.25)))
-                part[k] = complex(weight * i, weight * q)
+            wanted, usual, first = (
+                np.float32(share[cell]),
+                np.float32(typical[cell]),
+                cell * size // len(share),
+            )
+            for k in range((cell + 1) * size // len(share) - first):
+                at = np.uint64(first + k)
+                i, q = spectrum[row, at].real, spectrum[row, at].imag
+                weight = math.sqrt(wanted / max(usual, (i * i + q * q) * np.float32(0.25)))
+                spectrum[row, at] = complex(weight * i, weight * q)
 
 
 @kernel
-def _edge_products(edges: Complex, starts: np.ndarray, group: int, groups: int, products: Complex) -> None:
-    """Upper edge times the lower's conjugate, summed in groups of bins as small delays allow.
-
-    ``edges`` is by edge, parity of the half bin, input and bin.
-    """
-    inputs = edges.shape[2]
-    each = np.empty(group * groups, np.complex64)
-    for s in range(len(starts)):
-        low, high = starts[s, 0], starts[s, 1]
-        for pair in range(inputs * inputs):
-            lower, upper = (
-                edges[0, low % 2, pair % inputs, low // 2 :],
-                edges[1, high % 2, pair // inputs, high // 2 :],
-            )
-            for k in range(len(each)):
-                each[k] = upper[k] * lower[k].conjugate()
-            at = np.uint64(0)
-            for g in range(groups):
-                total = np.complex64(0)
-                for _ in range(group):
-                    total += each[at]
-                    at += np.uint64(1)
-                products[s, pair, g] = total
+def _edge_products(bins: Complex, starts: np.ndarray, group: int, each: Complex, products: Complex) -> None:
+    """Upper edge times the lower's conjugate, summed in groups of bins as small delays allow."""
+    for row in range(len(products)):
+        low, high = starts[2 * row], starts[2 * row + 1]
+        for k in range(len(each)):
+            each[k] = bins[np.uint64(high + k)] * bins[np.uint64(low + k)].conjugate()
+        for g in range(len(each) // group):
+            total = np.complex64(0)
+            for k in range(group):
+                total += each[np.uint64(g * group + k)]
+            products[row, g] = total

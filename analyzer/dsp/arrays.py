@@ -1,8 +1,10 @@
 """Small array routines that several stages need."""
 
+import cmath
+
 import numpy as np
 
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, kernel, scratch
 
 
 def power(values: np.ndarray) -> Real:
@@ -34,17 +36,21 @@ def turns(cycles: Real) -> Complex:
     return phasor(2 * np.pi * (cycles - np.rint(cycles)))
 
 
-@kernel
 def tone(cycles_per_sample: float, count: int) -> Complex:
-    result, fine = np.empty(count, np.complex64), np.empty(64, np.complex64)
-    step, leap, coarse = np.exp(2j * np.pi * cycles_per_sample), 1 + 0j, 1 + 0j
-    for k in range(len(fine)):
-        fine[k], leap = leap, leap * step
-    for first in range(0, count, len(fine)):
-        part, start, coarse = result[first : first + len(fine)], np.complex64(coarse), coarse * leap
-        for k in range(len(part)):
-            part[k] = start * fine[k]
+    result = np.empty(count, np.complex64)
+    _tone(cmath.exp(2j * cmath.pi * cycles_per_sample), result)
     return result
+
+
+@kernel
+def _tone(step: complex, result: Complex) -> None:
+    fine, leap, coarse = scratch(np.complex64), 1 + 0j, 1 + 0j
+    for k in range(64):
+        fine[k], leap = leap, leap * step
+    for first in range(0, len(result), 64):
+        start, coarse = np.complex64(coarse), coarse * leap
+        for k in range(min(64, len(result) - first)):
+            result[np.uint64(first + k)] = start * fine[k]
 
 
 def slope(x: np.ndarray, y: Real) -> float:
@@ -63,21 +69,11 @@ def peak_position(values: Real, index: int) -> float:
 
 
 def blur(values: Real, sigma: float, wrap: bool = True) -> Real:
-    """By a Gaussian, several times quicker than SciPy's. Unless they ``wrap``, the end values are repeated."""
+    """By a Gaussian. Unless they ``wrap``, the end values are repeated."""
     offsets = np.arange(-int(4 * sigma + 0.5), int(4 * sigma + 0.5) + 1)
     weights = np.exp(-0.5 / sigma**2 * offsets**2)
     padded = values.take(np.arange(offsets[0], len(values) + offsets[-1]), mode="wrap" if wrap else "clip")
-    return _convolve(padded.astype(float, copy=False), weights / weights.sum())
-
-
-@kernel
-def _convolve(values: Real, weights: Real) -> Real:
-    result = np.zeros(len(values) - len(weights) + 1)
-    for t in range(len(weights)):
-        weight, shifted = weights[t], values[t:]
-        for k in range(len(result)):
-            result[k] += weight * shifted[k]
-    return result
+    return np.correlate(padded, weights / weights.sum())
 
 
 @kernel

@@ -111,9 +111,7 @@ def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float]:
     """The strongest line, and its height over the most that noise would reach."""
     size = min(_SEGMENT, symbols.shape[1])
     symbols = symbols[:, : symbols.shape[1] // size * size]
-    by_ring = np.zeros((RINGS, symbols.size), np.complex64)
-    counts = np.zeros(RINGS, np.int64)
-    sort_into_rings(np.ascontiguousarray(symbols).ravel(), order, by_ring, counts)
+    by_ring, counts = sort_into_rings(symbols, order, symbols.size)
     is_used = counts > 0.01 * symbols.size
     # Now each ring's spectrum has a mean power of one, where there is no line.
     scale = (is_used * np.sqrt(symbols.size / size / (counts + 1e-9))).astype(np.float32)
@@ -134,10 +132,7 @@ def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float]:
 def coarse_carrier(symbols: Complex, line: Line) -> Carrier:
     count = symbols.shape[1]
     block = _BLOCK if count >= 4096 else 4
-    stripped = np.zeros((len(symbols), count // block), np.complex64)
-    spin = tone(-line.order * line.frequency, block)
-    for row, result in zip(symbols, stripped, strict=True):
-        strip(row, line.order, line.weights, spin, result)
+    stripped = strip(symbols, line.order, line.weights, tone(-line.order * line.frequency, block))
     stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
     residual, steady = strongest_tone(stripped)
     hop = None if is_steady(steady, _SEGMENT // block) else find_hop(stripped, _SEGMENT // block)
@@ -172,12 +167,13 @@ def smooth_phase(readings: Real, decays: list[Scalar] | None) -> list[Scalar]:
 
     Returns the windows, which are chosen unless given.
     """
-    parts = readings if len(readings) == 1 else _sum_and_difference(readings, np.float32(0.5))
-    decays = decays or [best_decay(part) for part in parts]
-    for part, decay in zip(parts, decays, strict=True):
+    if len(readings) == 2:
+        _sum_and_difference(readings[0], readings[1], np.float32(0.5))
+    decays = decays or [best_decay(part) for part in readings]
+    for part, decay in zip(readings, decays, strict=True):
         follow(part, decay)
     if len(readings) == 2:
-        _sum_and_difference(parts, np.float32(1))
+        _sum_and_difference(readings[0], readings[1], np.float32(1))
     return decays
 
 
@@ -192,8 +188,6 @@ def upright(symbols: Complex, order: int) -> float:
 
 
 @kernel
-def _sum_and_difference(rows: Real, scale: Scalar) -> Real:
-    first, second = rows[0], rows[1]
+def _sum_and_difference(first: Real, second: Real, scale: Scalar) -> None:
     for k in range(len(first)):
         first[k], second[k] = scale * (first[k] + second[k]), scale * (first[k] - second[k])
-    return rows

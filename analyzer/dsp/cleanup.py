@@ -3,7 +3,7 @@
 import numpy as np
 
 from analyzer.dsp.arrays import add_scaled, mean_power, power
-from analyzer.dsp.equalizer import correlate_stream
+from analyzer.dsp.fir import correlate_stream
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import MIRROR_REACH, Lock
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.dsp.arrays import mean_power, phasor
-from analyzer.dsp.equalizer import TAPS, filter_stream
+from analyzer.dsp.equalizer import TAPS
+from analyzer.dsp.fir import filter_stream
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.symbols import PHASE_STEP, Symbols

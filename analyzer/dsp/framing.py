@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from analyzer.dsp.arrays import power
-from analyzer.dsp.kernel import Complex, Real, kernel
+from analyzer.dsp.kernel import Complex, Real, kernel, scratch
 from analyzer.dsp.lanes import LANES, load, spread, store
-from analyzer.dsp.rings import RINGS, raise_directions
+from analyzer.dsp.rings import RINGS, raised_directions
 
 _BLOCK = 32
 _GAP_POWER = 0.33
@@ -24,7 +24,8 @@ def data_symbols(symbols: Complex) -> np.ndarray | None:
 
     A header shows by its power, or by an amplitude that is steadier than the data's.
     """
-    level, variance = _block_powers(symbols)
+    level, variance = np.empty((2, symbols.shape[1] // _BLOCK), np.float32)
+    _block_powers(symbols[0], symbols[-1], level, variance)
     usual_level, usual_variance = (
         np.partition(each, len(each) // 2)[len(each) // 2] for each in (level, variance)
     )
@@ -67,7 +68,8 @@ def without_pilots(symbols: Complex, order: int) -> np.ndarray | None:
     """
     kept = None
     for row in symbols:
-        heights = _fold(_marks(row[:_PILOT_SYMBOLS], order), _PERIODS.start, _PERIODS.stop)
+        heights = np.zeros((len(_PERIODS), _PERIODS.stop), np.float32)
+        _fold(_marks(row[:_PILOT_SYMBOLS], order), _PERIODS.start, heights)
         if heights.max() < _SIGNIFICANT:
             return kept
         best, place = np.unravel_index(heights.argmax(), heights.shape)
@@ -83,46 +85,32 @@ def without_pilots(symbols: Complex, order: int) -> np.ndarray | None:
 
 
 @kernel
-def _block_powers(symbols: Complex) -> tuple[Real, Real]:
+def _block_powers(first: Complex, last: Complex, level: Real, variance: Real) -> None:
     """The mean of the power in each block, and its variance over that mean's square."""
-    count = symbols.shape[1] // _BLOCK
-    level, variance = np.empty(count, np.float32), np.empty(count, np.float32)
-    first, last = symbols[0], symbols[-1]
-    for b in range(count):
+    for b in range(len(level)):
         total = squares = np.float32(0)
         for k in range(_BLOCK):
             x, y = first[np.uint64(b * _BLOCK + k)], last[np.uint64(b * _BLOCK + k)]
             one, other = x.real * x.real + x.imag * x.imag, y.real * y.real + y.imag * y.imag
             total, squares = total + one + other, squares + one * one + other * other
         level[b], variance[b] = total / (2 * _BLOCK), 2 * _BLOCK * squares / (total * total + 1e-30) - 1
-    return level, variance
 
 
-@kernel
 def _marks(symbols: Complex, order: int) -> Complex:
     """A phasor for each symbol's ring and one for its raised direction, both with no mean and unit power."""
-    count = len(symbols)
-    rings, raised, marks = (
-        np.empty(count, np.uint8),
-        np.empty(count, np.complex64),
-        np.empty((count, 2), np.complex64),
-    )
-    raise_directions(symbols, order, rings, raised)
-    by_ring = by_direction = np.complex64(0)
-    for k in range(count):
-        by_ring, by_direction = by_ring + _RING_MARKS[rings[k]], by_direction + raised[k]
-    for column, mean in enumerate((by_ring / count, by_direction / count)):
-        centre, scale = np.complex64(mean), np.complex64(1 / np.sqrt(1.02 - abs(mean) ** 2))
-        for k in range(count):
-            marks[k, column] = scale * ((raised[k] if column else _RING_MARKS[rings[k]]) - centre)
+    rings, raised = raised_directions(symbols, order)
+    marks = np.empty((len(symbols), 2), np.complex64)
+    for column, values in enumerate((_RING_MARKS.take(rings), raised)):
+        mean = values.sum() / len(values)
+        marks[:, column] = (values - mean) * (1.02 - abs(mean) ** 2) ** -0.5
     return marks
 
 
 @kernel
-def _fold(marks: Complex, shortest: int, end: int) -> Real:
+def _fold(marks: Complex, shortest: int, heights: Real) -> None:
     """By period and place in it: the power of the marks' sums there, over the number of their terms."""
-    heights, sums = np.zeros((end - shortest, end), np.float32), np.empty(4 * end + LANES, np.float32)
-    for period in range(shortest, end):
+    sums = scratch(np.float32)
+    for period in range(shortest, shortest + len(heights)):
         terms = (len(marks) - LANES // 4) // period
         for at in range(0, 4 * period, LANES):
             total = spread(0)
@@ -133,4 +121,3 @@ def _fold(marks: Complex, shortest: int, end: int) -> Real:
             heights[period - shortest, k] = (
                 sums[4 * k] + sums[4 * k + 1] + sums[4 * k + 2] + sums[4 * k + 3]
             ) / terms
-    return heights

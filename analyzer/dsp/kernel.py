@@ -6,30 +6,50 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba import extending, types
+from numba.core import cgutils, event
 from numpy.typing import NDArray
 
 Complex = NDArray[Any]  # complex64
 Real = NDArray[Any]  # of floats
 Scalar = float | np.float32
 #: A loop is split in two over this many values, where that lets its arithmetic be vectorized.
-BATCH = 1024
+BATCH = 512
+SCRATCH = 2 * BATCH
+intrinsic: Any = extending.intrinsic  # its own hints mistake the context for an argument
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function) -> _Function:
-    """Compile on first use, and keep the result on disk."""
+def kernel(function: _Function, allocates: bool = False) -> _Function:
+    """Compile on first use, and keep the result on disk.
+
+    It compiles far sooner if it allocates nothing: its caller gives it arrays, or it uses `scratch`.
+    """
+    lean: dict[str, Any] = {"_nrt": allocates, "no_cfunc_wrapper": True, "no_rewrites": True}
     return cast(
-        _Function,
-        numba.njit(
-            cache=True,
-            fastmath=True,
-            nogil=True,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            no_rewrites=True,
-        )(function),
+        _Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy", **lean)(function)
     )
+
+
+def allocating_kernel(function: _Function) -> _Function:
+    return kernel(function, allocates=True)
+
+
+@intrinsic
+def scratch(_: Any, dtype: Any) -> Any:
+    """Inside a kernel: `SCRATCH` unset values on its stack."""
+    kind = types.Array(dtype.instance_type, 1, "C")
+
+    def build(context: Any, code: Any, *_: Any) -> Any:
+        item, array = context.get_data_type(kind.dtype), context.make_array(kind)(context, code)
+        count, size = (
+            context.get_constant(types.intp, each) for each in (SCRATCH, context.get_abi_sizeof(item))
+        )
+        data = cgutils.alloca_once(code, item, SCRATCH)
+        context.populate_array(array, data=data, shape=[count], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return kind(dtype), build
 
 
 class _CompileNotice(event.Listener):

@@ -9,12 +9,13 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from analyzer.dsp.kernel import intrinsic
+
 LANES = 16
-_intrinsic: Any = extending.intrinsic  # its own hints mistake the context for an argument
 _INDEX = ir.IntType(32)
 
 
@@ -57,7 +58,7 @@ def _pick(code: Any, first: Any, second: Any, order: list[int]) -> Any:
     return code.shuffle_vector(first, second, ir.Constant(ir.VectorType(_INDEX, len(order)), order))
 
 
-@_intrinsic
+@intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     """From a contiguous array of any shape, real or complex; ``at`` counts floats from its start."""
 
@@ -67,7 +68,7 @@ def load(_: Any, array: Any, at: Any) -> Any:
     return (_TYPE(array, types.intp), build) if _is_flat(array) else None
 
 
-@_intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)
 def store(_: Any, array: Any, at: Any, lanes: Any, count: Any) -> Any:
     """The first ``count`` lanes, where that is a constant."""
 
@@ -79,7 +80,7 @@ def store(_: Any, array: Any, at: Any, lanes: Any, count: Any) -> Any:
     return (types.void(array, types.intp, lanes, count), build) if is_valid else None
 
 
-@_intrinsic
+@intrinsic
 def spread(_: Any, value: Any) -> Any:
     """One number in every lane."""
 
@@ -90,7 +91,7 @@ def spread(_: Any, value: Any) -> Any:
     return _TYPE(types.float32), build
 
 
-@_intrinsic
+@intrinsic
 def root(_: Any, lanes: Any) -> Any:
     def build(context: Any, code: Any, signature: Any, values: Any) -> Any:
         kind = ir.FunctionType(_floats(), [_floats()])
@@ -99,7 +100,7 @@ def root(_: Any, lanes: Any) -> Any:
     return _TYPE(lanes), build
 
 
-@_intrinsic(prefer_literal=True)
+@intrinsic(prefer_literal=True)
 def fold(_: Any, first: Any, second: Any, step: Any) -> Any:
     """Each run of ``step`` lanes plus the next run: the first argument's eight sums, and then the second's."""
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from analyzer.dsp.arrays import add_scaled, mean_power, power, tone
 from analyzer.dsp.carrier import Line, coarse_carrier, smooth_phase
-from analyzer.dsp.equalizer import correlate_stream, filter_stream
+from analyzer.dsp.fir import correlate_stream, filter_stream
 from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.slips import unslip
@@ -52,7 +52,7 @@ class Lock:
             for row, phase_rad in enumerate(self.phase_rad):
                 unslip(self.turned[row], phase_rad, earlier.template, earlier.mirror[row])
             self._turn(equalized)
-        self._bias, square, _, mean_square = _moments(self.turned, self.turned).T
+        self._bias, square, _, mean_square = _moments(self.turned, self.turned)
         improper = (square - self._bias**2) / (mean_square.real - np.abs(self._bias) ** 2)
         # An oblong constellation is not a faulty round one, and must stay as it is.
         self._is_round = (np.abs(improper) < 0.6) & (line.fold == 4)
@@ -97,10 +97,10 @@ class Lock:
         """Improve the phase and the faults, for the next `apply`."""
         symbols, template = self.corrected, self.template
         self._errors = errors = template.errors(symbols)
-        mean_error, error_square, self._along, _ = _moments(errors, symbols).T
+        mean_error, error_square, self._along, _ = _moments(errors, symbols)
         # Where noise blurs the clusters, the symbols' moments tell more than the template does.
         trust = np.float32(1 / (1 + template.noise))
-        mean, square, _, _ = _moments(symbols, symbols).T
+        mean, square, _, _ = _moments(symbols, symbols)
         self._bias += (1 - trust) * mean - trust * mean_error
         image = (1 - trust) * square - trust * error_square
         even, odd = (
@@ -118,7 +118,7 @@ class Lock:
             self._mirror -= change * self.has_skew
 
         before = self.phase_rad
-        self.phase_rad = _readings(symbols, errors, before, np.float32(template.stiffness))
+        self.phase_rad = self._readings(errors)
         decays = smooth_phase(self.phase_rad, self._decays)
         moved_rad = self.phase_rad[0, ::_GLANCE] - before[0, ::_GLANCE]
         self._moved_rad = math.sqrt(np.var(moved_rad))
@@ -126,12 +126,14 @@ class Lock:
         self._decays = decays if self.is_sharp and self._moved_rad < template.blur else None
 
     def refined_errors(self) -> Complex:
-        """Those of the last `refine` as the equalizer sees them, less a common gain and turn. Before `apply` only."""
-        return _turned_back(self._errors, self.corrected, self._along.copy(), self._rotation)
+        """Those of the last `refine` as the equalizer sees them, less a common gain and turn. Once, before `apply`."""
+        _turn_back(self._errors, self.corrected, self._along, self._rotation)
+        return self._errors
 
     def equalizer_errors(self, count: int) -> Complex:
         errors = self.template.errors(self.corrected[:, :count])
-        return _turned_back(errors, self.corrected, np.zeros(len(errors), np.complex64), self._rotation)
+        _turn_back(errors, self.corrected, np.zeros(len(errors), np.complex64), self._rotation)
+        return errors
 
     def blurring(self, count: int) -> float:
         """The largest error power in three later runs of ``count`` symbols, over that in the first."""
@@ -153,7 +155,7 @@ class Lock:
         symbols = self.corrected[:, :count]
         errors = self.template.errors(symbols)
         mirror = self.mirror + cancelled - _mirrored_part(errors, symbols)
-        readings = _readings(self.corrected, errors, self.phase_rad, np.float32(self.template.stiffness))
+        readings = self._readings(errors)
         turns = readings[:, :4096] - self.phase_rad[:, : min(count, 4096)]
         by_step = readings.reshape(len(readings), -1, PHASE_STEP) @ np.full(
             PHASE_STEP, 1 / PHASE_STEP, np.float32
@@ -170,6 +172,12 @@ class Lock:
             missing = np.vdot(shape, errors) / (len(wave) * (1 + self.template.noise))
             add_scaled(self.corrected[k], shape, np.complex64(missing), False)
             add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
+
+    def _readings(self, errors: Complex) -> Real:
+        """The carrier's phase as each symbol alone gives it."""
+        result = np.empty(errors.shape, np.float32)
+        _read_phases(self.corrected, errors, self.phase_rad, np.float32(self.template.stiffness), result)
+        return result
 
     def _data(self) -> Complex:
         return self.corrected if self.is_data is None else self.corrected.compress(self.is_data, axis=1)
@@ -226,45 +234,36 @@ def _correct(turned: Complex, bias: complex, image: complex, corrected: Complex)
         corrected[k] = centred - image * centred.conjugate()
 
 
-@kernel
 def _moments(first: Complex, second: Complex) -> Complex:
-    """By row, the means of ``first``: alone, times ``second``, times its conjugate, and times its own."""
-    result = np.empty((len(first), 4), np.complex64)
+    """The means of ``first``'s rows: alone, times ``second``, times its conjugate, and times their own."""
+    result = np.empty((4, len(first)), np.complex64)
+    _sum_products(first, second, result)
+    return result / first.shape[1]
+
+
+@kernel
+def _sum_products(first: Complex, second: Complex, result: Complex) -> None:
     for row in range(len(first)):
         i = q = ii = iq = qi = qq = own = np.float32(0)
         for k in range(first.shape[1]):
-            a, b = first[row, k], second[row, k]
-            i, q, own = i + a.real, q + a.imag, own + a.real * a.real + a.imag * a.imag
-            ii, iq, qi, qq = (
-                ii + a.real * b.real,
-                iq + a.real * b.imag,
-                qi + a.imag * b.real,
-                qq + a.imag * b.imag,
-            )
-        for column, total in enumerate(
-            (complex(i, q), complex(ii - qq, qi + iq), complex(ii + qq, qi - iq), complex(own, own - own))
-        ):
-            result[row, column] = total / first.shape[1]
-    return result
+            ar, ai, br, bi = first[row, k].real, first[row, k].imag, second[row, k].real, second[row, k].imag
+            i, q, own = i + ar, q + ai, own + ar * ar + ai * ai
+            ii, iq, qi, qq = ii + ar * br, iq + ar * bi, qi + ai * br, qq + ai * bi
+        result[0, row], result[1, row] = complex(i, q), complex(ii - qq, qi + iq)
+        result[2, row], result[3, row] = complex(ii + qq, qi - iq), own
 
 
 @kernel
-def _readings(symbols: Complex, errors: Complex, phase_rad: Real, stiffness: Scalar) -> Real:
-    """The carrier's phase as each symbol alone gives it."""
-    result = np.empty(errors.shape, np.float32)
+def _read_phases(symbols: Complex, errors: Complex, phase_rad: Real, stiffness: Scalar, result: Real) -> None:
     for row in range(len(errors)):
         for k in range(errors.shape[1]):
-            result[row, k] = (
-                phase_rad[row, k] - (errors[row, k] * symbols[row, k].conjugate()).imag / stiffness
-            )
-    return result
+            turn = errors[row, k].imag * symbols[row, k].real - errors[row, k].real * symbols[row, k].imag
+            result[row, k] = phase_rad[row, k] - turn / stiffness
 
 
 @kernel
-def _turned_back(errors: Complex, symbols: Complex, along: Complex, rotation: Complex) -> Complex:
-    result = np.empty_like(errors)
+def _turn_back(errors: Complex, symbols: Complex, along: Complex, rotation: Complex) -> None:
     for row in range(len(errors)):
         common = along[row]
         for k in range(errors.shape[1]):
-            result[row, k] = (errors[row, k] - common * symbols[row, k]) * rotation[row, k].conjugate()
-    return result
+            errors[row, k] = (errors[row, k] - common * symbols[row, k]) * rotation[row, k].conjugate()

@@ -54,7 +54,18 @@ class MatchedFilter:
         self.centre = shift / self._size
 
         bins = np.arange(-int(1.05 * edge * self._size), int(1.05 * edge * self._size) + 1)
-        self._lowest = int(bins[0] + shift) % self._size
+        # Each bin and its mirror image go to either side of zero, in runs where no index wraps.
+        indices = np.stack(
+            [
+                bins - bins[0],
+                (bins + shift) % self._size,
+                -(bins + shift) % self._size,
+                bins % self._out_size,
+            ],
+            1,
+        )
+        firsts = np.flatnonzero(np.append(True, (np.abs(np.diff(indices, axis=0)) > 1).any(axis=1)))
+        self._runs = np.column_stack([indices[firsts], np.diff(firsts, append=len(bins))])
         self._frequency = (bins + shift) / self._size
         relative = self._frequency - centre
         lead = self._margin_parts * shift / _PARTS
@@ -72,7 +83,7 @@ class MatchedFilter:
         from_field = np.linalg.inv(self._conditioning) @ [[0.5, 0.5], [-0.5j, 0.5j]]
         even, odd = ((to_field @ each @ from_field).T.astype(np.complex64) for each in (np.eye(2), 1j * axes))
         direct, mirrored = (even.swapaxes(1, 2) * late.real + odd.swapaxes(1, 2) * late.imag) * self._response
-        return self._run(samples, direct, mirrored)
+        return self._run(samples, direct.copy(), mirrored.copy())
 
     def matrices(self, correction: Complex) -> Real:
         """What each input's I and Q are multiplied by in all, once their skew is undone."""
@@ -107,30 +118,24 @@ class MatchedFilter:
                 if piece.shape[1] < size:
                     block[:] = 0
                 block[:, max(-start, 0) :][:, : piece.shape[1]] = piece
-            _weigh(fft.fft(blocks[:used], overwrite_x=True), self._lowest, direct, mirrored, moved)
+            moved[:, :, direct.shape[1] // 2 + 1 : -(direct.shape[1] // 2)] = 0
+            _weigh(fft.fft(blocks[:used], overwrite_x=True), self._runs, direct, mirrored, moved)
             filtered = fft.ifft(moved[:used], overwrite_x=True)
             result[:, first : first + used] = filtered[..., out_margin:-out_margin].swapaxes(0, 1)
         return result.reshape(inputs, -1)
 
 
 @kernel
-def _weigh(spectra: Complex, lowest: int, direct: Complex, mirrored: Complex, moved: Complex) -> None:
-    """The bins from ``lowest`` up, plus their mirror images, go to either side of zero in ``moved``."""
-    count, size, out_size = direct.shape[1], spectra.shape[2], moved.shape[2]
+def _weigh(spectra: Complex, runs: np.ndarray, direct: Complex, mirrored: Complex, moved: Complex) -> None:
+    """A run gives its first weight, bin, mirror image and target, and its length."""
     for b in range(spectra.shape[0]):
         for row in range(spectra.shape[1]):
-            moved[b, row, count // 2 + 1 : out_size - count // 2] = 0
-            done = 0
-            while done < count:  # in runs where no index wraps
-                up, down, to = (lowest + done) % size, -(lowest + done) % size, (done - count // 2) % out_size
-                run = min(count - done, size - up, down + 1, out_size - to)
-                own, images, result = spectra[b, row, up:], spectra[b, row], moved[b, row, to:]
-                own_weights, image_weights = direct[row, done:], mirrored[row, done:]
-                for k in range(run):
-                    result[k] = (
-                        own[k] * own_weights[k] + images[np.uint64(down - k)].conjugate() * image_weights[k]
-                    )
-                done += run
+            for r in range(len(runs)):
+                first, up, down, to = runs[r, 0], runs[r, 1], runs[r, 2], runs[r, 3]
+                for k in range(runs[r, 4]):
+                    at, image = np.uint64(first + k), spectra[b, row, np.uint64(down - k)].conjugate()
+                    own = spectra[b, row, np.uint64(up + k)] * direct[row, at]
+                    moved[b, row, np.uint64(to + k)] = own + image * mirrored[row, at]
 
 
 def _pulse_match(band: Band, rate: float) -> tuple[Real, Real]:

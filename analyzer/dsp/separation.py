@@ -5,7 +5,8 @@ import numpy as np
 from analyzer.dsp.arrays import mean_power, power, tone
 from analyzer.dsp.carrier import square_line
 from analyzer.dsp.contrast import BLOCK, Source, least_kurtosis, most_hollow, sharpest_rings, steadiest
-from analyzer.dsp.equalizer import Equalizer, correlate_stream
+from analyzer.dsp.equalizer import Equalizer
+from analyzer.dsp.fir import correlate_stream
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.refusal import Refusal
 

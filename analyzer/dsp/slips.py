@@ -3,7 +3,7 @@
 import numpy as np
 
 from analyzer.dsp.arrays import power
-from analyzer.dsp.equalizer import filter_stream
+from analyzer.dsp.fir import filter_stream
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.template import Template
 

@@ -19,12 +19,15 @@ _DECAYS = np.exp(-1 / np.append(1.7 ** np.arange(LANES - 1), np.inf)).astype(np.
 
 def best_decay(values: Real) -> Scalar:
     """The window, as the share of a weight that is left one value further on."""
-    return _DECAYS[_squared_misses(values[:_TRIAL_LENGTH], _DECAYS).argmin()]
+    trial, misses = values[:_TRIAL_LENGTH], np.empty(LANES, np.float32)
+    _squared_misses(trial, _DECAYS, np.empty((len(trial), 2, LANES), np.float32), misses)
+    return _DECAYS[misses.argmin()]
 
 
 def best_angle_decay(phasors: Complex) -> tuple[Scalar, float]:
     """The window for `follow_angle`, and how well it predicts the phasors (their mean projection on it)."""
-    scores, leads = _projections(phasors[: _TRIAL_LENGTH // 4], _DECAYS)
+    trial, (scores, leads) = phasors[: _TRIAL_LENGTH // 4], np.empty((2, LANES), np.float32)
+    _projections(trial, _DECAYS, np.empty((len(trial), 2, LANES), np.float32), scores, leads)
     best = int(scores.argmax())
     # A drift that chance could explain is not followed.
     is_drifting = (scores[best] - scores[-1]) ** 2 > 4 * leads[best]
@@ -48,17 +51,18 @@ def strongest_tone(rows: Complex, limit: float = 0.5) -> tuple[float, Complex]:
     return frequency, rows * tone(-frequency, rows.shape[1])
 
 
-@kernel
 def follow(values: Real, decay: Scalar) -> Real:
     """Each value gives way to the weighted mean of the others, in place."""
-    count, total = len(values), 0.0
     if decay == 1:
-        for k in range(count):
-            total += values[k]
-        for k in range(count):
-            values[k] = (total - values[k]) / (count - 1)
-        return values
-    ahead, behind, weights = np.empty_like(values), np.empty_like(values), np.empty_like(values)
+        values[:] = (values.sum() - values) / (len(values) - 1)
+    else:
+        _follow(values, decay, *np.empty((3, len(values)), np.float32))
+    return values
+
+
+@kernel
+def _follow(values: Real, decay: Scalar, ahead: Real, behind: Real, weights: Real) -> None:
+    count = len(values)
     before = after = weight = np.float32(0)
     for k in range(count):
         mirror = np.uint64(count - 1 - k)
@@ -67,48 +71,41 @@ def follow(values: Real, decay: Scalar) -> Real:
         weight = decay * weight + np.float32(1)
     for k in range(count):
         values[k] = (behind[k] + ahead[k]) / (weights[k] + weights[np.uint64(count - 1 - k)])
-    return values
 
 
 @kernel
-def _squared_misses(values: Real, decays: Real) -> Real:
+def _squared_misses(values: Real, decays: Real, behind: Real, result: Real) -> None:
     """Of `follow`, with each window in a lane of its own."""
-    count, decay, one = len(values), load(decays, 0), spread(1)
-    behind, weights = np.empty(count * LANES, np.float32), np.empty(count * LANES, np.float32)
+    decay, one = load(decays, 0), spread(1)
     total = weight = after = misses = spread(0)
-    for k in range(count):
-        store(behind, k * LANES, total, LANES)
-        store(weights, k * LANES, weight, LANES)
+    for k in range(len(values)):
+        store(behind, 2 * k * LANES, total, LANES)
+        store(behind, (2 * k + 1) * LANES, weight, LANES)
         total, weight = decay * total + spread(values[k]), decay * weight + one
     weight = spread(0)
-    for k in range(count - 1, -1, -1):
+    for k in range(len(values) - 1, -1, -1):
         value = spread(values[k])
-        miss = (load(behind, k * LANES) + after) / (load(weights, k * LANES) + weight) - value
+        miss = (load(behind, 2 * k * LANES) + after) / (load(behind, (2 * k + 1) * LANES) + weight) - value
         misses, after, weight = misses + miss * miss, decay * after + value, decay * weight + one
-    result = np.empty(LANES, np.float32)
     store(result, 0, misses, LANES)
-    return result
 
 
 @kernel
-def _projections(phasors: Complex, decays: Real) -> Real:
+def _projections(phasors: Complex, decays: Real, behind: Real, scores: Real, leads: Real) -> None:
     """By window: the mean projection on the neighbours' direction, and the variance of its lead on the last's."""
-    count, decay = len(phasors), load(decays, 0)
-    behind = np.empty(2 * count * LANES, np.float32)
+    decay, share = load(decays, 0), spread(1 / len(phasors))
     x = y = spread(0)
-    for k in range(count):
+    for k in range(len(phasors)):
         store(behind, 2 * k * LANES, x, LANES)
         store(behind, (2 * k + 1) * LANES, y, LANES)
         x, y = decay * x + spread(phasors[k].real), decay * y + spread(phasors[k].imag)
     x = y = total = squares = spread(0)
-    result, share = np.empty((2, LANES), np.float32), spread(1 / count)
-    for k in range(count - 1, -1, -1):
+    for k in range(len(phasors) - 1, -1, -1):
         i, q = spread(phasors[k].real), spread(phasors[k].imag)
         near_i, near_q = x + load(behind, 2 * k * LANES), y + load(behind, (2 * k + 1) * LANES)
         along = (i * near_i + q * near_q) / root(near_i * near_i + near_q * near_q + spread(1e-30))
-        store(result, 0, along, LANES)
-        lead = along - spread(result[0, LANES - 1])
+        store(scores, 0, along, LANES)
+        lead = along - spread(scores[LANES - 1])
         total, squares, x, y = total + along, squares + lead * lead, decay * x + i, decay * y + q
-    store(result, 0, total * share, LANES)
-    store(result, LANES, squares * share * share, LANES)
-    return result
+    store(scores, 0, total * share, LANES)
+    store(leads, 0, squares * share * share, LANES)

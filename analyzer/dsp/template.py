@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from analyzer.dsp.density import density, locate
-from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel, scratch
 from analyzer.dsp.lanes import load, store
 
 _SIZE = 96
@@ -102,7 +102,7 @@ def _template(counts: Real, held_out: Real, blur: float, fold: int) -> Template:
     along_q = _unfolded(along_q / blurred)
     along_i = along_q.T[::-1].copy() if fold == 4 else _unfolded(upward[:rows] @ slope.T / blurred)
     pull = np.zeros((_SIZE + 1, _SIZE), np.complex64)  # a look-up reads a little past its cell
-    gain, stiffness, pull_power, even, odd = _pull(along_i, along_q, held_out, pull)
+    gain, stiffness, pull_power, even, odd = _pull(along_i, along_q, held_out, np.empty_like(along_q), pull)
     if not (gain > 1e-3 * pull_power and stiffness > 0):
         return Template(np.zeros_like(pull), 1e3, 1.0, (1.0, 0j), blur)
     pull.view(np.float32)[:] *= np.float32(1 / gain)
@@ -116,7 +116,7 @@ def _unfolded(slopes: Real) -> Real:
 
 
 @kernel
-def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[Any, ...]:
+def _pull(along_i: Real, along_q: Real, counts: Real, torque: Real, pull: Complex) -> tuple[Any, ...]:
     """Fills ``pull``. Gives the means of its slope, of its torque's slope around the origin and of its power, and
     what resists an image."""
     outward = spread = total = np.float32(1e-9)
@@ -127,7 +127,6 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[An
             spread += count * (x * x + y * y)
             total += count
     radial = outward / spread
-    torque = np.empty((_SIZE, _SIZE), np.float32)
     pull_power = np.float32(0)
     for row in range(_SIZE):
         for column in range(_SIZE):
@@ -163,15 +162,20 @@ def _pull(along_i: Real, along_q: Real, counts: Real, pull: Complex) -> tuple[An
 
 @kernel
 def _look_up(symbols: Complex, table: Complex, result: Complex) -> None:
-    cells, beyond = np.empty(BATCH, np.int32), np.empty(BATCH, np.complex64)
-    lower, upper = np.empty(2 * BATCH, np.complex64), np.empty(2 * BATCH, np.complex64)
+    """The four cells around each symbol are gathered first, so that weighing them can be vectorized."""
+    cells, beyond, lower, upper = (
+        scratch(np.int32),
+        scratch(np.complex64),
+        scratch(np.complex64),
+        scratch(np.complex64),
+    )
     for first in range(0, len(symbols), BATCH):
-        batch, found = symbols[first : first + BATCH], result[first : first + BATCH]
-        locate(batch, np.float32(1 / _CELL), _SIZE, cells, beyond)
-        for k in range(len(batch)):
-            store(lower, 4 * k, load(table, 2 * max(cells[k], 0)), 4)
-            store(upper, 4 * k, load(table, 2 * (max(cells[k], 0) + _SIZE)), 4)
-        for k in range(len(batch)):
+        count = locate(symbols, first, np.float32(1 / _CELL), table.shape[1], cells, beyond)
+        for k in range(count):
+            at = 2 * cells[k] * (cells[k] >= 0)
+            store(lower, 4 * k, load(table, at), 4)
+            store(upper, 4 * k, load(table, at + 2 * _SIZE), 4)
+        for k in range(count):
             a, b, c, d = lower[2 * k], lower[2 * k + 1], upper[2 * k], upper[2 * k + 1]
             right, up = beyond[k].real, beyond[k].imag
             both = up * right
@@ -179,4 +183,4 @@ def _look_up(symbols: Complex, table: Complex, result: Complex) -> None:
             real = wa * a.real + wb * b.real + wc * c.real + both * d.real
             imag = wa * a.imag + wb * b.imag + wc * c.imag + both * d.imag
             inside = np.float32(cells[k] >= 0)
-            found[k] = complex(inside * real, inside * imag)
+            result[np.uint64(first + k)] = complex(inside * real, inside * imag)

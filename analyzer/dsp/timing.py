@@ -42,7 +42,7 @@ def recover_timing(stream: Complex, rate: float, first_symbol: int, last_symbol:
     reference -= reference.mean()
     has_line = clock.margin > 0
     if has_line:
-        _clock_lines(stream.view(np.float32), start, reference.real.copy(), reference.imag.copy(), lines)
+        _clock_lines(stream[0, start:], stream[-1, start:], reference, lines)
     else:
         lines = (
             -np.square(power(stream[:, start:][:, : count * block]).sum(axis=0)).reshape(1, count, block)
@@ -84,20 +84,26 @@ def _eye_and_delay(lines: Complex) -> tuple[float, Real]:
 
 
 @kernel
-def _clock_lines(rails: Real, start: int, cosine: Real, sine: Real, lines: Complex) -> None:
-    block = len(cosine)
-    stokes = np.zeros((4, block), np.float32)
+def _clock_lines(x: Complex, y: Complex, reference: Complex, lines: Complex) -> None:
+    """By Stokes parameter and block."""
     for b in range(lines.shape[1]):
-        x, y = rails[0, 2 * (start + b * block) :], rails[-1, 2 * (start + b * block) :]
-        for k in range(block):
-            xr, xi, yr, yi = x[2 * k], x[2 * k + 1], y[2 * k], y[2 * k + 1]
-            stokes[0, k] = xr * xr + xi * xi + yr * yr + yi * yi
-            stokes[1, k] = xr * xr + xi * xi - yr * yr - yi * yi
-            stokes[2, k] = np.float32(2) * (xr * yr + xi * yi)
-            stokes[3, k] = np.float32(2) * (xi * yr - xr * yi)
-        for s in range(len(lines)):
-            real = imag = np.float32(0)
-            for k in range(block):
-                real += stokes[s, k] * cosine[k]
-                imag += stokes[s, k] * sine[k]
-            lines[s, b] = complex(real, imag)
+        ti = tq = di = dq = ri = rq = ii = iq = np.float32(0)
+        for k in range(len(reference)):
+            at, cosine, sine = np.uint64(b * len(reference) + k), reference[k].real, reference[k].imag
+            xr, xi, yr, yi = x[at].real, x[at].imag, y[at].real, y[at].imag
+            total, difference = xr * xr + xi * xi + yr * yr + yi * yi, xr * xr + xi * xi - yr * yr - yi * yi
+            real, imag = xr * yr + xi * yi, xi * yr - xr * yi
+            ti, tq, di, dq = (
+                ti + total * cosine,
+                tq + total * sine,
+                di + difference * cosine,
+                dq + difference * sine,
+            )
+            ri, rq, ii, iq = ri + real * cosine, rq + real * sine, ii + imag * cosine, iq + imag * sine
+        lines[0, b] = complex(ti, tq)
+        if len(lines) > 1:
+            lines[1, b], lines[2, b], lines[3, b] = (
+                complex(di, dq),
+                complex(ri + ri, rq + rq),
+                complex(ii + ii, iq + iq),
+            )

@@ -2,6 +2,7 @@
 
 import glob
 import os
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -13,7 +14,8 @@ from analyzer.files.naming import file_tag, natural_key
 from analyzer.files.record import Record, open_record
 from analyzer.pictures import is_picture
 
-RESULTS_MARK = b"source,frame,block,"  # how our own CSV results begin; they are no input
+#: How our own CSV results begin: a batch's, and a waterfall's two. They are no input.
+RESULTS_MARKS = (b"source,frame,block,", b"osnr_db,osnr_basis,", b"name,ber,")
 
 
 @dataclass(frozen=True)
@@ -137,6 +139,6 @@ def _is_results(file: Path) -> bool:
         return False
     try:
         with file.open("rb") as stream:
-            return RESULTS_MARK in stream.read(len(RESULTS_MARK) + 3)
+            return stream.read(32).removeprefix(BOM_UTF8).startswith(RESULTS_MARKS)
     except OSError:  # which its reader will report
         return False

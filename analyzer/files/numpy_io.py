@@ -1,10 +1,12 @@
 """NumPy's .npy and .npz. Only their numbers and text are read: nothing is unpickled."""
 
 import io
+import json
 import math
 import shutil
 import warnings
 import zipfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -45,7 +47,17 @@ def read_npz(path: Path) -> Contents:
     pickled = [name for name, value in variables.items() if value is None]
     if "samples" in pickled or (pickled and not contents.channels):
         raise InputError(f"{', '.join(pickled)} holds {_PICKLED}")
-    return contents
+    return replace(contents, metadata={**contents.metadata, **_own_metadata(variables)})
+
+
+def _own_metadata(variables: dict[str, Any]) -> dict[str, Any]:
+    """What the window saves with a capture: the scope, and the receiver's profile that was taken out of it."""
+    instrument, receiver = variables.get("instrument"), variables.get("receiver_json")
+    metadata: dict[str, Any] = {"instrument": instrument} if isinstance(instrument, str) else {}
+    try:
+        return metadata | ({"receiver": json.loads(receiver)} if isinstance(receiver, str) else {})
+    except (ValueError, RecursionError):
+        raise InputError("its receiver_json is damaged") from None
 
 
 def _header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:

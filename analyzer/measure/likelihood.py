@@ -11,7 +11,7 @@ from functools import cache
 
 import numpy as np
 
-from analyzer.dsp.kernel import BATCH, Complex, Real, kernel
+from analyzer.dsp.kernel import BATCH, Complex, Real, kernel, scratch
 from analyzer.measure.mixture import VARIANCE, Cells, Fit, Fitter
 from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, maxwell_boltzmann
 
@@ -139,42 +139,55 @@ def _fitter(start: _Start, points: np.ndarray, cells: Cells) -> Fitter:
 def _count(symbols: Complex, width: float, fold: int) -> Cells:
     half = int(_EXTENT / width) + 1
     counts = np.zeros((half * (2 if fold == 1 else 1),) * 2, np.int32)
-    _count_folded(symbols, np.float32(1 / width), fold, counts)
+    _count_folded(symbols, np.float32(1 / width), fold, len(counts), counts.ravel())
     rows, columns = np.divmod(np.flatnonzero(counts), len(counts))
     centres = (columns + 1j * rows + (0.5 - half * (fold == 1)) * (1 + 1j)) * width
     return Cells(centres, counts[rows, columns].astype(float), width)
 
 
-@kernel
-def _decide(symbols: Complex, points: Complex, log_prior: Real, ends: np.ndarray) -> tuple[Real, Real]:
+def _decide(symbols: Complex, points: Complex, log_prior: Real, ends: np.ndarray) -> Real:
     """By alphabet: the variance about the nearest points, on one axis, and their mean log-probability."""
-    count, variances, priors = len(symbols), np.zeros(len(ends)), np.zeros(len(ends))
-    real, imag = np.empty(count, np.float32), np.empty(count, np.float32)
-    nearest, prior = np.empty(count, np.float32), np.empty(count, np.float32)
-    for a in range(len(ends)):
-        for k in range(count):
-            real[k], imag[k], nearest[k] = symbols[k].real, symbols[k].imag, 1e9
-        for p in range(ends[a - 1] if a else 0, ends[a]):
-            i, q, own = points[p].real, points[p].imag, log_prior[p]
-            for k in range(count):
-                distance = (real[k] - i) * (real[k] - i) + (imag[k] - q) * (imag[k] - q)
-                prior[k] = own if distance < nearest[k] else prior[k]
-                nearest[k] = min(distance, nearest[k])
-        for k in range(count):
-            variances[a] += (nearest[k] / 2 + 1e-7) / count
-            priors[a] += prior[k] / count
-    return variances, priors
+    result, work = np.zeros((2, len(ends))), np.empty((2, len(symbols)), np.float32)
+    _sum_nearest(symbols.real.copy(), symbols.imag.copy(), points, log_prior, ends, work[0], work[1], result)
+    return result / len(symbols) * [[0.5], [1]] + [[1e-7], [0]]
 
 
 @kernel
-def _count_folded(symbols: Complex, cells_per_unit: np.float32, fold: int, counts: np.ndarray) -> None:
-    last, origin = len(counts) - 1, np.float32(len(counts) // 2 if fold == 1 else 0)
-    cells, flat = np.empty(BATCH, np.uint32), counts.ravel()
+def _sum_nearest(
+    real: Real,
+    imag: Real,
+    points: Complex,
+    log_prior: Real,
+    ends: np.ndarray,
+    nearest: Real,
+    prior: Real,
+    sums: Real,
+) -> None:
+    for a in range(len(ends)):
+        first = ends[a - 1] * (a > 0)
+        for p in range(first, ends[a]):
+            i, q, own = points[p].real, points[p].imag, log_prior[p]
+            for k in range(len(real)):
+                distance = (real[k] - i) * (real[k] - i) + (imag[k] - q) * (imag[k] - q)
+                is_nearer = (distance < nearest[k]) | (p == first)
+                prior[k], nearest[k] = own if is_nearer else prior[k], distance if is_nearer else nearest[k]
+        distances = priors = np.float32(0)
+        for k in range(len(real)):
+            distances, priors = distances + nearest[k], priors + prior[k]
+        sums[0, a], sums[1, a] = distances, priors
+
+
+@kernel
+def _count_folded(
+    symbols: Complex, cells_per_unit: np.float32, fold: int, side: int, counts: np.ndarray
+) -> None:
+    cells, last, origin = scratch(np.uint32), np.float32(side - 1), np.float32(side // 2 * (fold == 1))
     for first in range(0, len(symbols), BATCH):
-        batch = symbols[first : first + BATCH]
-        for k in range(len(batch)):
-            i = np.int32(min(abs(batch[k].real * cells_per_unit + origin), np.float32(last)))
-            q = np.int32(min(abs(batch[k].imag * cells_per_unit + origin), np.float32(last)))
-            cells[k] = min(i, q) * len(counts) + max(i, q) if fold == 8 else q * len(counts) + i
-        for k in range(len(batch)):
-            flat[cells[k]] += 1
+        count = min(BATCH, len(symbols) - first)
+        for k in range(count):
+            symbol = symbols[np.uint64(first + k)]
+            i = np.int32(min(abs(symbol.real * cells_per_unit + origin), last))
+            q = np.int32(min(abs(symbol.imag * cells_per_unit + origin), last))
+            cells[k] = i * side + q if (fold == 8) & (q > i) else q * side + i
+        for k in range(count):
+            counts[cells[k]] += 1

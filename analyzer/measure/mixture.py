@@ -11,10 +11,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from analyzer.dsp.kernel import Real, kernel
+from analyzer.dsp.kernel import Real, kernel, scratch
 from analyzer.modulation import maxwell_boltzmann
 
 GAIN, VARIANCE, PHASE, COMPRESSION, SHAPING = range(5)
+_NOT_PHASE = np.arange(5) != PHASE
 _SIGNIFICANT = 4.0
 _MAX_DISTORTION = 0.015  # more would let one format pass for another
 
@@ -71,10 +72,10 @@ class Fitter:
         self.name, self._points, self._turned, self._cells = name, points, turned, cells
         self._cubes, self._linear, most = _compressions(points.tobytes())
         self._cell_variance = cells.width**2 / 12
-        self._limits = np.array([[0.1, self._cell_variance + 1e-7, 0, -most, 0], [5, 1, 0.05, most, 12]])
+        self._low, self._high = np.array([[0.1, 0, 0, -most, 0], [5, 1, 0.05, most, 12]])
         self._values, self._free = values, values != 0
         self._free[PHASE] = True
-        self._signal = cells.centres, cells.counts, points, self._cubes
+        self._signal = cells, points, self._cubes
         self._nats, self._score, self._information = _evaluate(*self._signal, values)
 
     @property
@@ -83,12 +84,14 @@ class Fitter:
 
     def climb(self, steps: int) -> None:
         for _ in range(steps):
+            step = _covariance(self._information, self._free) @ self._score
+            if self._values[PHASE] == 0 and step[PHASE] < 0:
+                step = _covariance(self._information, self._free & _NOT_PHASE) @ self._score
+            if step @ self._score < 0.02:
+                return
+            self._low[VARIANCE] = max(self._values[VARIANCE] / 3, self._cell_variance + 1e-7)
             for length in (1.0, 0.4, 0.1):
-                values, gain = _step(
-                    self._values, self._score, self._information, self._free, self._limits, length
-                )
-                if gain < 0.02:
-                    return
+                values = np.minimum(np.maximum(self._values + length * step, self._low), self._high)
                 trial = _evaluate(*self._signal, values)
                 if trial[0] > self._nats:
                     self._values, (self._nats, self._score, self._information) = values, trial
@@ -144,10 +147,16 @@ def _compressions(points_bytes: bytes) -> tuple[np.ndarray, float, float]:
     return cubes, linear, math.sqrt(_MAX_DISTORTION * len(points) / (np.vdot(cubes, cubes).real + 1e-9))
 
 
-@kernel
 def _covariance(information: Real, free: np.ndarray) -> Real:
-    """The inverse over the free parameters, by Gauss and Jordan; zero elsewhere."""
+    """The inverse over the free parameters; zero elsewhere."""
     result = np.empty((5, 5))
+    _invert(information, free, result)
+    return result
+
+
+@kernel
+def _invert(information: Real, free: np.ndarray, result: Real) -> None:
+    """By Gauss and Jordan, in a tenth of the time that a call to LAPACK takes."""
     for a in range(5):
         for b in range(5):
             result[a, b] = free[a] * free[b] * (information[a, b] * (1 + 1e-9 * (a == b)) + 1e-3 * (a == b))
@@ -161,37 +170,28 @@ def _covariance(information: Real, free: np.ndarray) -> Real:
                     share, result[a, pivot] = result[a, pivot], 0
                     for b in range(5):
                         result[a, b] -= share * result[pivot, b]
-    return result
 
 
-@kernel
-def _step(
-    values: Real, score: Real, information: Real, free: np.ndarray, limits: Real, length: float
-) -> tuple[Real, float]:
-    """The values after ``length`` of a full step, and twice the nats that a full one promises."""
-    free, moved, gain = free.copy(), np.empty(5), 0.0
-    for _ in range(2):
-        covariance, gain = _covariance(information, free), 0.0
-        for a in range(5):
-            step = 0.0
-            for b in range(5):
-                step += covariance[a, b] * score[b]
-            moved[a], gain = values[a] + length * step, gain + step * score[a]
-        if values[PHASE] > 0 or moved[PHASE] >= 0:
-            break
-        free[PHASE] = False
-    moved[VARIANCE] = max(moved[VARIANCE], values[VARIANCE] / 3)
-    for a in range(5):
-        moved[a] = min(max(moved[a], limits[0, a]), limits[1, a])
-    return moved, gain
-
-
-@kernel
-def _evaluate(
-    cells: np.ndarray, counts: Real, points: np.ndarray, cubes: np.ndarray, values: Real
-) -> tuple[float, Real, Real]:
+def _evaluate(cells: Cells, points: np.ndarray, cubes: np.ndarray, values: Real) -> tuple[float, Real, Real]:
     """The log-likelihood, its gradient, and the gradients' covariance."""
     score, information = np.zeros(5), np.zeros((5, 5))
+    return (
+        _sum_scores(cells.centres, cells.counts, points, cubes, values, score, information),
+        score,
+        information,
+    )
+
+
+@kernel
+def _sum_scores(
+    cells: np.ndarray,
+    counts: Real,
+    points: np.ndarray,
+    cubes: np.ndarray,
+    values: Real,
+    score: Real,
+    information: Real,
+) -> float:
     variance, phase = values[VARIANCE], values[PHASE]
     # Cells may cover only a sector, and points far from it can be left out.
     left = bottom = beyond = 1e9
@@ -202,9 +202,9 @@ def _evaluate(
             min(beyond, cell.real - cell.imag),
         )
     reach = 0.35 + 4 * math.sqrt(variance + phase)
-    centres = np.empty(len(points), np.complex128)
-    outward, by_gain, by_compression = np.empty_like(centres), np.empty_like(centres), np.empty_like(centres)
-    radii, across, heights, energies = np.empty((4, len(points)))
+    outward, by_gain, by_compression = scratch(np.complex128), scratch(np.complex128), scratch(np.complex128)
+    radii, across, heights = scratch(np.float64), scratch(np.float64), scratch(np.float64)
+    energies, exponents, gradient = scratch(np.float64), scratch(np.float64), scratch(np.float64)
     near, mass, energy = 0, 0.0, 0.0
     for p in range(len(points)):
         squared = points[p].real ** 2 + points[p].imag ** 2
@@ -213,14 +213,13 @@ def _evaluate(
         centre = values[GAIN] * points[p] + values[COMPRESSION] * cubes[p]
         is_near = centre.real > left - reach and centre.imag > bottom - reach
         if len(points) <= 8 or (is_near and centre.real - centre.imag > beyond - 1.4 * reach):
-            radii[near] = abs(centre) + 1e-9
-            outward[near] = centre.conjugate() / radii[near] if radii[near] > 1e-8 else 1
+            radii[near] = math.sqrt((centre.real + 1e-9) ** 2 + centre.imag**2)
+            outward[near] = complex((centre.real + 1e-9) / radii[near], -centre.imag / radii[near])
             by_gain[near], by_compression[near] = points[p] * outward[near], cubes[p] * outward[near]
             across[near] = 1 / (variance + phase * radii[near] ** 2)
             heights[near] = 0.5 * math.log(across[near] / variance) - values[SHAPING] * squared
             energies[near] = squared
             near += 1
-    exponents, gradient = np.empty(near), np.empty(5)
     total = 0.0
     for c in range(len(cells)):
         top = -1e30
@@ -231,7 +230,8 @@ def _evaluate(
             )
             top = max(top, exponents[p])
         shares = 0.0
-        gradient[:] = 0
+        for a in range(5):
+            gradient[a] = 0
         for p in range(near):
             if exponents[p] > top - 10:
                 share = math.exp(exponents[p] - top)
@@ -253,4 +253,4 @@ def _evaluate(
             score[a] += counts[c] * gradient[a] / shares
             for b in range(5):
                 information[a, b] += counts[c] * gradient[a] * gradient[b] / shares**2
-    return total, score, information
+    return total

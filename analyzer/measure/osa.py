@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import scipy  # which loads its slow `signal` only when it is used
 from numpy.typing import NDArray
 from scipy.constants import speed_of_light
 from scipy.ndimage import maximum_filter1d, minimum_filter1d, uniform_filter1d
-from scipy.signal import find_peaks
 
 from analyzer.instruments import OsaTrace
 from analyzer.measure.osnr import REFERENCE_BANDWIDTH_HZ
@@ -97,7 +97,7 @@ def _find_channel(
 ) -> tuple[int, int, int]:
     """In points: its centre, its width at half height, and the room on both sides of the centre."""
     level_db = 10 * np.log10(smooth)
-    peaks, found = find_peaks(level_db, prominence=1.0)
+    peaks, found = scipy.signal.find_peaks(level_db, prominence=1.0)
     if not peaks.size:
         raise _Hidden("no signal stands above the noise: check the light, and the centre and span")
     # Side lobes lie 13 dB or more under their main lobe, and ripple hardly stands out.
@@ -159,7 +159,7 @@ def _check_single(right: NDArray[np.float64], left: NDArray[np.float64], width: 
     """One channel with nothing under it falls from its top to the floor in one step, alike on both sides."""
     level_db = 10 * np.log10((right + left) / 2)
     signal = (right + left) / 2 - 1
-    dips, _ = find_peaks(-level_db, prominence=0.5)
+    dips, _ = scipy.signal.find_peaks(-level_db, prominence=0.5)
     is_lopsided = np.abs(right - left).sum() > (0.08 + 2 / width) * 2 * signal.sum()
     if is_lopsided or any(signal[dip:].max() > max(from_db(-9) * signal.max(), 0.25) for dip in dips):
         raise _Hidden("the peak seems to be several channels, with no floor between them")
@@ -175,7 +175,7 @@ def _check_ledge(signal: NDArray[np.float64], width: int, is_coarse: bool) -> No
     signal_db = 10 * np.log10(np.maximum(signal, 0.2))
     fall_db, height_db = signal_db[:-span] - signal_db[span:], (signal_db[:-span] + signal_db[span:]) / 2
     is_on_skirt = (height_db > 0) & (height_db < signal_db[: width // 2 + 1].max() - 1.5)
-    ledges, found = find_peaks(-fall_db, prominence=0.1)
+    ledges, found = scipy.signal.find_peaks(-fall_db, prominence=0.1)
     ledges = ledges[
         is_on_skirt[ledges] & (found["prominences"] > 0.03 * fall_db[ledges] + 0.01 * fall_db.max())
     ]

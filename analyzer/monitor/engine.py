@@ -209,7 +209,7 @@ class Monitor:
                 self._error = error
                 self._end()
             if isinstance(item, _Attempt):
-                _fail(item.waiting, self._error or InstrumentError(self.gap))
+                _fail(item.waiting, self._error or InstrumentError(self.gap or "no reading"))
                 with self._state:
                     self._in_flight -= 1
                     self._done = self.latest.number if self.latest else 0

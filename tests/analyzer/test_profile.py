@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import analyzer
 from analyzer.errors import InputError
 from analyzer.profile import ReceiverProfile
 
@@ -37,3 +38,11 @@ def test_polarity_gain_skew_and_the_scopes_own_start_times_are_taken_out():
 def test_a_profile_that_cannot_be_right_is_refused(values):
     with pytest.raises(InputError, match="receiver"):
         ReceiverProfile(**values)
+
+
+def test_an_exported_capture_remembers_the_profile_that_was_taken_out(tmp_path):
+    from analyzer.gui.engine.exports import save_capture
+
+    metadata = {"instrument": "SCOPE,1", "receiver": {"channels": ["CH1", "CH2"], "skew_ps": [0.0, 2.0]}}
+    save_capture(analyzer.Capture(np.arange(64) * 1j, 1e9, metadata=metadata), str(tmp_path / "shot.npz"))
+    assert metadata.items() <= analyzer.read(tmp_path / "shot.npz").metadata.items()

@@ -1,6 +1,7 @@
 """Files that the user asks for."""
 
 import io
+import json
 import tempfile
 import threading
 from collections import deque
@@ -23,6 +24,8 @@ _PART_ROWS, _PARTS = 100_000, 11
 
 def save_capture(capture: Capture, path: str) -> None:
     known = {"sample_rate_hz": capture.sample_rate_hz, "instrument": capture.metadata.get("instrument")}
+    if "receiver" in capture.metadata:  # or else a profile would be taken out of it twice
+        known["receiver_json"] = json.dumps(capture.metadata["receiver"])
     with replacing(path) as file:
         extras: dict[str, Any] = {name: value for name, value in known.items() if value is not None}
         np.savez(file, samples=capture.samples, format_version=FORMAT_VERSION, **extras)

@@ -5,7 +5,7 @@ import pytest
 
 from analyzer.dsp.arrays import tone
 from analyzer.dsp.conditioning import condition
-from analyzer.dsp.equalizer import correlate_stream, filter_stream
+from analyzer.dsp.fir import correlate_stream, filter_stream
 from analyzer.dsp.interpolation import PASSBAND, interpolate
 from analyzer.dsp.smoothing import best_decay, follow
 from analyzer.dsp.template import learn
