@@ -10,7 +10,7 @@ class ConstelError(Exception):
         """It may quote a damaged file, which can hold anything, at any length."""
         if len(message) > 800:
             message = f"{message[:600]} ... {message[-200:]}"
-        super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "?", message))
+        super().__init__(re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", "?", " ".join(message.splitlines())))
 
 
 class InputError(ConstelError, ValueError):

@@ -24,7 +24,9 @@ def out_of_memory():
 
 
 def in_two_lines():
-    raise InputError("one\ntwo")
+    error = InputError("")
+    error.args = ("one\ntwo",)
+    raise error
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ _LOUD = 6.5  # standard deviations
 _STEADY = 0.3  # of the usual variance of the power
 _PERIODS = range(65, 129)  # every shorter one divides one of these
 _PILOT_SYMBOLS = 6144
-_SIGNIFICANT = 24.0
+_SIGNIFICANT = 46.0
 _RING_MARKS = np.exp(0.9j * np.arange(RINGS)).astype(np.complex64)
 
 
@@ -96,18 +96,19 @@ def _block_powers(first: Complex, last: Complex, level: Real, variance: Real) ->
         level[b], variance[b] = total / (2 * _BLOCK), 2 * _BLOCK * squares / (total * total + 1e-30) - 1
 
 
-def _marks(symbols: Complex, order: int) -> Complex:
-    """A phasor for each symbol's ring and one for its raised direction, both with no mean and unit power."""
+def _marks(symbols: Complex, order: int) -> Real:
+    """Four for each symbol, from its ring and its raised direction: of no mean, unrelated, and of unit power at most."""
     rings, raised = raised_directions(symbols, order)
     marks = np.empty((len(symbols), 2), np.complex64)
     for column, values in enumerate((_RING_MARKS.take(rings), raised)):
-        mean = values.sum() / len(values)
-        marks[:, column] = (values - mean) * (1.02 - abs(mean) ** 2) ** -0.5
-    return marks
+        marks[:, column] = values - values.sum() / len(values)
+    rails = marks.view(np.float32)
+    strengths, axes = np.linalg.eigh(rails.T @ rails / len(rails))
+    return rails @ (axes / np.sqrt(strengths + np.float32(0.04)))
 
 
 @kernel
-def _fold(marks: Complex, shortest: int, heights: Real) -> None:
+def _fold(marks: Real, shortest: int, heights: Real) -> None:
     """By period and place in it: the power of the marks' sums there, over the number of their terms."""
     sums = scratch(np.float32)
     for period in range(shortest, shortest + len(heights)):

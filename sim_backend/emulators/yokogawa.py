@@ -15,7 +15,7 @@ from sim_backend.bench import CENTRE_NM
 from sim_backend.emulators.device import Device, HangUp, among, block, number
 
 _TRACES = [f"TR{letter}" for letter in "ABCDEFG"]
-_RESOLUTIONS_M = [1e-9 * each for each in (0.02, 0.05, 0.1, 0.2, 0.5, 1, 2)]
+_RESOLUTIONS_M = (0.02e-9, 0.05e-9, 0.1e-9, 0.2e-9, 0.5e-9, 1e-9, 2e-9)
 _FLOORS_DBM = (-60.0, -62.0, -72.0, -80.0, -85.0, -90.0, -65.0)  # by sensitivity
 _CENTRE, _SPAN, _RESOLUTION = "SENSe:WAVelength:CENTer", "SENSe:WAVelength:SPAN", "SENSe:BANDwidth"
 _WDM = "CALCulate:PARameter[:CATegory]:WDM"
