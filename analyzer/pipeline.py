@@ -13,6 +13,7 @@ from analyzer.capture import Capture
 from analyzer.chosen_model import load_model
 from analyzer.counting import load_reference
 from analyzer.dsp.clipping import find_clipping
+from analyzer.dsp.memory import Memory
 from analyzer.dsp.receiver import receive
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.symbol_receiver import MIN_SYMBOLS, receive_symbols
@@ -67,7 +68,7 @@ class Analyzer:
         self.calibration = (
             Calibration.load(calibration) if isinstance(calibration, str | PathLike) else calibration
         )
-        self._last: Reception | None = None
+        self._last: Memory | None = None
         _keep_freed_memory()
 
     def analyze(self, capture: Capture) -> Report:
@@ -111,18 +112,10 @@ class Analyzer:
             samples = self.profile.apply(capture, sample_rate_hz)
         last, self._last = self._last, None
         found = receive(samples, sample_rate_hz, settings, last)
-        if found.refusal is not None and last is not None:
-            found = receive(samples, sample_rate_hz, settings)
         if found.refusal is None or found.refusal.status != "no_signal":
             found.clipped_share, warnings = find_clipping(capture)
             found.warnings[:0] = warnings
-        if found.refusal is None:
-            self._last = Reception(
-                band=found.band,
-                symbol_rate_hz=found.symbol_rate_hz,
-                spread_symbols=found.spread_symbols,
-                correction=found.correction,
-            )
+        self._last = found.memory
         return found
 
 

@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 Status = Literal["ok", "no_signal", "no_lock", "unknown_format"]
 
+_PLAIN = frozenset((type(None), float, str, int, list, dict))
+
 
 @dataclass(frozen=True)
 class Report:
@@ -58,8 +60,8 @@ class Report:
     warnings: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        for name, value in list(vars(self).items()):
-            if hasattr(value, "item"):  # a numpy scalar, which JSON may not take
+        for name in [name for name, value in vars(self).items() if type(value) not in _PLAIN]:
+            if hasattr(value := vars(self)[name], "item"):  # a numpy scalar, which JSON may not take
                 object.__setattr__(self, name, value.item())
 
     def __getitem__(self, key: str) -> Any:

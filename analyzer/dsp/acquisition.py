@@ -8,9 +8,10 @@ import numpy as np
 
 from analyzer.dsp.arrays import power
 from analyzer.dsp.carrier import Line, find_line, symmetry_of
-from analyzer.dsp.demodulation import Training, train
+from analyzer.dsp.demodulation import Training, retrain, train
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.lock import Lock
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
 from analyzer.settings import Settings
@@ -65,6 +66,16 @@ def acquire(equalizer: Equalizer, wanted: Wanted, delay_symbols: Real) -> Acquis
     ) and equalizer.symbol_count > 8192:
         best = max(attempt(short, 24576), best, key=merit)
     return best
+
+
+def reacquire(
+    equalizer: Equalizer, wanted: Wanted, delay_symbols: Real, line: Line, earlier: Lock
+) -> Acquisition:
+    """With the last capture's line and template. Raises a refusal unless they fit as well as they did there."""
+    taps = separate(equalizer.shortened(), equalizer.opening(delay_symbols), wanted.polarizations, 4096)
+    if len(taps) != len(earlier.corrected) or (training := retrain(equalizer, taps, line, earlier)) is None:
+        raise Refusal("no_lock", "carrier", "the signal has changed")
+    return Acquisition(None, equalizer.run(training.taps, 4096), line, training)
 
 
 def _attempt(whole: Equalizer, opening: Complex, wanted: Wanted, blind: Equalizer, count: int) -> Acquisition:

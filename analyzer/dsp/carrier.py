@@ -134,11 +134,12 @@ def coarse_carrier(symbols: Complex, line: Line) -> Carrier:
     block = _BLOCK if count >= 4096 else 4
     stripped = strip(symbols, line.order, line.weights, tone(-line.order * line.frequency, block))
     stripped *= tone(-line.order * line.frequency * block, stripped.shape[1])
-    residual, steady = strongest_tone(stripped)
-    hop = None if is_steady(steady, _SEGMENT // block) else find_hop(stripped, _SEGMENT // block)
-    if hop is not None:
-        residual, steady = strongest_tone(stripped * hop.undoing(stripped.shape[1]))
-        hop = hop.of_carrier(block, line.order)
+    (residual, steady), hop = strongest_tone(stripped, 1 / 32), None
+    if not is_steady(steady, _SEGMENT // block):
+        if (hop := find_hop(stripped, _SEGMENT // block)) is not None:
+            stripped *= hop.undoing(stripped.shape[1])
+            hop = hop.of_carrier(block, line.order)
+        residual, steady = strongest_tone(stripped)
 
     angles = _follow_best(steady)
     centres = block * np.arange(stripped.shape[1]) + (block - 1) / 2

@@ -44,7 +44,7 @@ def least_kurtosis(equalizer: Equalizer, taps: Complex, count: int, spin: Comple
             kurtosis -= float(power(square).mean())
             mirrored = np.repeat(square, BLOCK) * spin * output.conj()
         # Near a saddle, where two sources are mixed evenly, progress is slow before it is fast.
-        has_stalled = abs(kurtosis - previous) < (0.002 if kurtosis < -0.52 else 0.0004)
+        has_stalled = abs(kurtosis - previous) < (0.02 if kurtosis < -0.56 and spin is None else 0.001)
         if has_stalled or number == 30 or kurtosis > 3 or (number >= 4 and kurtosis > -0.25):
             break
         previous = kurtosis

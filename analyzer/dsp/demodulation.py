@@ -17,6 +17,7 @@ _SETTLED, _NEARLY_THERE = 0.006, 0.1  # of the noise
 _GOOD_ENOUGH = 0.008  # of the noise
 _COMPARED_SYMBOLS = 4096
 _AS_TIGHT, _ASTRAY = 1.07, 1.35  # of `Lock.blurring`
+_AS_BEFORE = 1.08
 _DRIFT_FREEDOM, _DRIFT_SHOWS = 3, 15.0
 _NOTCH_SHOWS = 250
 _SYMBOLS_FOR_NOISE = 2e6  # gives the receiver's quadrature to 0.06 degrees
@@ -45,6 +46,29 @@ def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Traini
         lock.refine()
         lock.apply(equalized)
     return _fit(equalizer, taps, np.zeros_like(taps), lock, is_first=True)
+
+
+def retrain(equalizer: Equalizer, taps: Complex, line: Line, earlier: Lock) -> Training | None:
+    """`train` on the template of an earlier capture's lock, unless the errors have changed in size."""
+    taps, equalized = normalized(taps, equalizer.run(taps, earlier.corrected.shape[1]))
+    lock, noise = Lock(equalized, line, earlier), earlier.template.noise
+    for _ in range(3):
+        lock.refine()
+        errors = lock.refined_errors()
+        step = equalizer.step(errors, noise)
+        taps, equalized = normalized(taps + step, equalizer.run(taps + step, errors.shape[1]))
+        lock.apply(equalized)
+        if equalizer.power_of(step) < _NEARLY_THERE * noise:
+            change = lock.error_power() / earlier.error_power()
+            if 1 / _AS_BEFORE < change < _AS_BEFORE:
+                return Training(
+                    taps,
+                    np.zeros_like(taps),
+                    lock,
+                    errors,
+                    equalizer.freedom(noise) * noise / errors.shape[1],
+                )
+    return None
 
 
 def demodulate(

@@ -46,8 +46,7 @@ def oblong_symbols(symbols: Complex) -> np.ndarray | None:
 
 def _in_runs(flags: np.ndarray) -> np.ndarray:
     """Those that are among three in a row, which chance does not give."""
-    middles = np.pad(flags[:-2] & flags[1:-1] & flags[2:], 1)
-    return _widened(middles) if middles.any() else middles
+    return _widened(np.pad(flags[:-2] & flags[1:-1] & flags[2:], 1)) if flags.any() else flags
 
 
 def _widened(flags: np.ndarray) -> np.ndarray:

@@ -135,6 +135,9 @@ class Lock:
         _turn_back(errors, self.corrected, np.zeros(len(errors), np.complex64), self._rotation)
         return errors
 
+    def error_power(self) -> float:
+        return float(mean_power(self.template.errors(self._data())).sum())
+
     def blurring(self, count: int) -> float:
         """The largest error power in three later runs of ``count`` symbols, over that in the first."""
         data = self._data()

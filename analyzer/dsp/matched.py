@@ -1,17 +1,17 @@
 """One overlap-save filter for the frequency offset, dispersion, IQ skew, matched filter and a new rate."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from analyzer.dsp.ambiguity import Clock
-from analyzer.dsp.arrays import phasor, turns
+from analyzer.dsp.arrays import blur, phasor, turns
 from analyzer.dsp.interpolation import PASSBAND
 from analyzer.dsp.kernel import Complex, Real, kernel
 from analyzer.dsp.spectrum import Band
 
-_PULSE_SYMBOLS = 64
 # A square root would match exactly, but lets through the noise that the floor's estimate misses.
 _MATCH_EXPONENT = 0.75
 _PARTS = 32  # margins are whole parts of a block, so they are whole samples at both rates
@@ -42,8 +42,9 @@ class MatchedFilter:
         edge = float(np.abs(offsets[gain > 0.03]).max())
         spread = abs(clock.dispersion) * edge
         self.settling_symbols = math.ceil(spread * clock.rate) + 20
-        margin = spread + _PULSE_SYMBOLS / clock.rate
-        self._size = 1 << max(math.ceil(math.log2(14 * margin)), 11)
+        # The smaller the roll-off, the longer the pulse.
+        margin = spread + min(max(7 / max(2 * edge / clock.rate - 1, 0.01), 32), 64) / clock.rate
+        self._size = 1 << max(math.ceil(math.log2(20 * margin)), 11)
         self._margin_parts = math.ceil(_PARTS * margin / self._size)
         # The interpolator needs room, and the clock line must not alias.
         oversampling = max(0.92 * edge / PASSBAND, clock.rate + 2 * edge, 2.2 * clock.rate)
@@ -55,17 +56,12 @@ class MatchedFilter:
 
         bins = np.arange(-int(1.05 * edge * self._size), int(1.05 * edge * self._size) + 1)
         # Each bin and its mirror image go to either side of zero, in runs where no index wraps.
-        indices = np.stack(
-            [
-                bins - bins[0],
-                (bins + shift) % self._size,
-                -(bins + shift) % self._size,
-                bins % self._out_size,
-            ],
-            1,
-        )
-        firsts = np.flatnonzero(np.append(True, (np.abs(np.diff(indices, axis=0)) > 1).any(axis=1)))
-        self._runs = np.column_stack([indices[firsts], np.diff(firsts, append=len(bins))])
+        zeros = range(-(bins[0] + shift) % self._size, len(bins), self._size)
+        cuts = sorted({0, len(bins) // 2, len(bins), *zeros, *(at + 1 for at in zeros)})
+        self._runs = np.array([
+            (at, (bins[at] + shift) % self._size, -(bins[at] + shift) % self._size, bins[at] % self._out_size, end - at)
+            for at, end in pairwise(cuts)
+        ])  # fmt: skip
         self._frequency = (bins + shift) / self._size
         relative = self._frequency - centre
         lead = self._margin_parts * shift / _PARTS
@@ -155,4 +151,4 @@ def _pulse_match(band: Band, rate: float) -> tuple[Real, Real]:
     gain[:shoulder] = np.minimum.accumulate(gain[:shoulder][::-1])[::-1]
     gain *= np.clip(12 * (1 - np.abs(offsets)), 1e-3, 1)
     gain /= np.hypot(gain, np.roll(gain, steps))
-    return offsets * rate, ndimage.gaussian_filter1d(gain, 1, mode="constant")
+    return offsets * rate, blur(gain, 1, wrap=False)

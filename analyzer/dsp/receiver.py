@@ -7,11 +7,12 @@ import numpy as np
 from analyzer.dsp.acquisition import TRAINING_SYMBOLS, Wanted
 from analyzer.dsp.ambiguity import MIN_SAMPLES_PER_SYMBOL
 from analyzer.dsp.clock import dispersion_per_ps_nm
-from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
+from analyzer.dsp.conditioning import condition, from_intermediate_frequency, longest_burst
 from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.image import fit_correction, image_power, next_step
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex
+from analyzer.dsp.memory import Memory, SharpLock
 from analyzer.dsp.reception import CLEAN_NOISE, CLEARLY_BETTER, FrontEnd, Reception
 from analyzer.dsp.segments import demodulate_all, locked
 from analyzer.dsp.spectrum import find_band
@@ -19,12 +20,12 @@ from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
 
-_TRACKING_SYMBOLS = 16384
+_TRACKING_SYMBOLS = 12288
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 
 
 def receive(
-    samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None = None
+    samples: Complex, sample_rate_hz: float, settings: Settings, last: Memory | None = None
 ) -> Reception:
     """Recover a waveform's symbols. ``last``, a lock on the capture before, shortens the searches."""
     if (
@@ -42,6 +43,8 @@ def receive(
                 "to 200: check their units, or use --symbols for recovered symbols"
             )
     found = _attempt(samples, sample_rate_hz, settings, last)
+    if found.refusal is not None and last is not None:
+        return receive(samples, sample_rate_hz, settings)
     if found.band is not None and found.band.looks_mirrored and found.noise > CLEAN_NOISE:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
         # One polarization and its own mirror image add up to a sharp line, which is no lock.
@@ -54,7 +57,7 @@ def receive(
 
 
 def _receive_real(
-    samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
+    samples: Complex, sample_rate_hz: float, settings: Settings, last: Memory | None
 ) -> Reception:
     """One real channel, with the signal on an intermediate frequency."""
     shift_hz, given_hz = sample_rate_hz / 4, settings.frequency_offset_hz
@@ -70,9 +73,7 @@ def _receive_real(
     return found
 
 
-def _attempt(
-    samples: Complex, sample_rate_hz: float, settings: Settings, last: Reception | None
-) -> Reception:
+def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: Memory | None) -> Reception:
     found = Reception()
     with found.noting_refusal():
         conditioned = condition(samples, settings.iq_correction)
@@ -85,76 +86,89 @@ def _attempt(
         found.band = band = find_band(conditioned.samples)
         if settings.frequency_offset_hz is not None:
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
-        clock = choose_clock(conditioned.samples, band, sample_rate_hz, settings, last)
 
-        found.correction = np.zeros((len(conditioned.inputs), 2), complex)
-        is_tracking = last is not None and np.shape(last.correction) == found.correction.shape  # type: ignore[arg-type]
-        if settings.skew_ps is not None:
-            found.correction[:, 0] = (
-                np.resize(settings.skew_ps, 2)[conditioned.inputs] * 1e-12 * sample_rate_hz
-            )
-        elif last is not None and is_tracking:
-            found.correction[:] = last.correction
-        tuning = tune(conditioned, band, clock, found.correction, Wanted.of(settings))
-        may_fit = settings.iq_correction and settings.skew_ps is None
-        has_changed = _recover(
-            found, conditioned, sample_rate_hz, tuning, may_fit and not is_tracking, settings
+        correction = np.zeros((len(conditioned.inputs), 2), complex)
+        is_tracking = (
+            last is not None and last.correction is not None and len(last.correction) == len(correction)
         )
-        if may_fit and is_tracking and has_changed:
-            return _attempt(samples, sample_rate_hz, settings, replace(found, correction=None))
+        if settings.skew_ps is not None:
+            correction[:, 0] = np.resize(settings.skew_ps, 2)[conditioned.inputs] * 1e-12 * sample_rate_hz
+        elif last is not None and is_tracking:
+            correction[:] = last.correction
+        sharp = last.sharp if last is not None and is_tracking and last.fits(band) else None
+        clock = (
+            sharp.clock if sharp else choose_clock(conditioned.samples, band, sample_rate_hz, settings, last)
+        )
+        tuning = tune(conditioned, band, clock, correction, Wanted.of(settings), sharp)
+        may_fit = settings.iq_correction and settings.skew_ps is None
+        correction, errors, sharp = _recover(
+            found, conditioned.samples, sample_rate_hz, tuning, correction, may_fit and not is_tracking
+        )
+        assert found.symbol_rate_hz is not None
+        if abs(found.spread_symbols) > _LEAST_SPREAD:
+            found.cd_ps_nm = found.spread_symbols / dispersion_per_ps_nm(
+                found.symbol_rate_hz, settings.wavelength_nm
+            )
+        memory = Memory(found.symbol_rate_hz, band.width, found.spread_symbols)
+        if settings.iq_correction:
+            # A run of captures can be averaged, so tracking makes do with fewer symbols.
+            count = min(errors.shape[1] // 3, _TRACKING_SYMBOLS) if is_tracking else errors.shape[1]
+            change = _measure_front_end(
+                found, conditioned.samples, sample_rate_hz, tuning, correction, errors[:, :count]
+            )
+            if may_fit and is_tracking and image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1):
+                return _attempt(samples, sample_rate_hz, settings, memory)
+            correction = correction + change
+        found.memory = replace(memory, correction=correction, sharp=sharp)
     return found
 
 
 def _recover(
-    found: Reception,
-    conditioned: Conditioned,
-    sample_rate_hz: float,
-    tuning: Tuning,
-    fits: bool,
-    settings: Settings,
-) -> bool:
-    """From the first lock to all the record's symbols. Returns whether the IQ faults' correction is far off."""
-    samples, equalizer, matched, filtered = (
-        conditioned.samples,
-        tuning.equalizer,
-        tuning.matched,
-        tuning.filtered,
-    )
+    found: Reception, samples: Complex, sample_rate_hz: float, tuning: Tuning, correction: Complex, fits: bool
+) -> tuple[Complex, Complex, SharpLock | None]:
+    """From the first lock to all the record's symbols.
+
+    Returns the IQ faults' correction, the errors under it, and the first lock if the next capture can start from it.
+    """
+    equalizer, matched, filtered = tuning.equalizer, tuning.matched, tuning.filtered
     positions, rate_hz = tuning.timing.positions, float(tuning.rate * sample_rate_hz)
     found.stages["retimed"] = equalizer.stream[: 2 * TRAINING_SYMBOLS : 2].T.copy()
     # Only an equalizer that locks proves the rate, since OFDM and other signals have clocks too.
     if tuning.acquired.equalized is not None:
         found.symbol_rate_hz = rate_hz
     line, known = locked(found, tuning.acquired)
-    assert found.correction is not None
     if fits:
-        correction, known = fit_correction(samples, tuning, line, known, found.correction)
-        if (correction != found.correction).any():
-            found.correction, filtered = correction, matched.apply(samples, correction)
+        better, known = fit_correction(samples, tuning, line, known, correction)
+        if (better != correction).any():
+            correction, filtered = better, matched.apply(samples, better)
             equalizer = equalizer.over(interpolate(filtered, positions))
     taps, errors = demodulate_all(found, equalizer, line, known, -matched.centre / tuning.rate)
 
     assert found.symbols is not None
     found.taps, found.response = taps, equalizer.response(taps)
     found.eye_source = EyeSource.cut_from(filtered, positions, taps)
-    found.pulse, found.spread_symbols = (
-        (matched.pulse_offsets, matched.pulse_power),
-        tuning.spread_symbols(found.response),
-    )
+    found.pulse = matched.pulse_offsets, matched.pulse_power
+    found.spread_symbols, found.cd_ps_nm = tuning.spread_symbols(found.response), 0.0
     found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
-    is_dispersed = abs(found.spread_symbols) > _LEAST_SPREAD
-    found.cd_ps_nm = (
-        found.spread_symbols / dispersion_per_ps_nm(rate_hz, settings.wavelength_nm) if is_dispersed else 0.0
-    )
-    if not settings.iq_correction:
-        return False
-    # A run of captures can be averaged, so tracking makes do with fewer symbols.
-    count = errors.shape[1] if fits else min(errors.shape[1] // 2, _TRACKING_SYMBOLS)
-    step = next_step(samples, tuning, taps, errors[:, :count])
-    best, sample_ps = found.correction + step.change, 1e12 / sample_rate_hz
+    if not known.lock.is_sharp or known.lock.has_skew or known.count != TRAINING_SYMBOLS:
+        return correction, errors, None
+    clock = replace(tuning.clock, rate=tuning.rate, dispersion=found.spread_symbols / tuning.rate**2)
+    return correction, errors, SharpLock(known.lock, line, clock, found.frequency_offset_hz / sample_rate_hz)
+
+
+def _measure_front_end(
+    found: Reception,
+    samples: Complex,
+    sample_rate_hz: float,
+    tuning: Tuning,
+    correction: Complex,
+    errors: Complex,
+) -> Complex:
+    """Returns the change that the correction clearly needs."""
+    assert found.taps is not None
+    step, sample_ps = next_step(samples, tuning, found.taps, errors), 1e12 / sample_rate_hz
+    best = correction + step.change
     found.front_end = FrontEnd(
-        matched.matrices(best), best[:, 0].real * sample_ps, step.scatter[:, 0] * sample_ps
+        tuning.matched.matrices(best), best[:, 0].real * sample_ps, step.scatter[:, 0] * sample_ps
     )
-    change = step.worthwhile()
-    found.correction = found.correction + change
-    return image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1)
+    return step.worthwhile()

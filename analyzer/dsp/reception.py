@@ -10,6 +10,7 @@ import numpy as np
 
 from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.memory import Memory
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.spectrum import Band
 from analyzer.dsp.symbols import Symbols
@@ -44,8 +45,8 @@ class Reception:
 
     Attributes
     ----------
-    correction
-        Of the IQ faults, as `analyzer.dsp.image` defines it; the next capture starts from it.
+    memory
+        What the next capture starts from.
     stages
         A short run of the signal after each stage, at one sample a symbol, by the stage's name.
     taps, response
@@ -67,7 +68,7 @@ class Reception:
     cd_ps_nm: float | None = None
     frequency_offset_hz: float | None = None
     polarizations: int | None = None
-    correction: Complex | None = None
+    memory: Memory | None = None
     front_end: FrontEnd | None = None
     stages: dict[str, Complex] = field(default_factory=dict)
     taps: Complex | None = None

@@ -8,7 +8,7 @@ The weights fall off exponentially on both sides, as in the Kalman smoother of a
 import numpy as np
 from scipy import fft
 
-from analyzer.dsp.arrays import peak_position, power, tone
+from analyzer.dsp.arrays import peak_position, summed_power, tone
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.lanes import LANES, load, root, spread, store
 
@@ -43,11 +43,13 @@ def follow_angle(phasors: Complex, decay: Scalar) -> Real:
 
 def strongest_tone(rows: Complex, limit: float = 0.5) -> tuple[float, Complex]:
     """The frequency, in cycles a value, that is strongest over all rows, and the rows with it at zero."""
-    size = fft.next_fast_len((3 if rows.shape[1] < 2048 else 2) * rows.shape[1])
-    spectrum = power(fft.fft(rows, size)).sum(axis=0)
-    allowed, reach = spectrum.copy(), int(limit * size) + 2
+    step = max(min(int(0.25 / limit), rows.shape[1] // 128), 1)  # what the limit lets be summed
+    sums = rows if step == 1 else np.add.reduceat(rows, np.arange(0, rows.shape[1], step), axis=1)
+    size = fft.next_fast_len((3 if sums.shape[1] < 2048 else 2) * sums.shape[1])
+    spectrum = summed_power(fft.fft(sums, size)[None])[0]
+    allowed, reach = spectrum.copy(), int(limit * step * size) + 2
     allowed[reach : size - reach + 1] = 0
-    frequency = peak_position(np.sqrt(spectrum), int(allowed.argmax())) / size
+    frequency = peak_position(np.sqrt(spectrum), int(allowed.argmax())) / (step * size)
     return frequency, rows * tone(-frequency, rows.shape[1])
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from analyzer.dsp.acquisition import Acquisition, Wanted, acquire
+from analyzer.dsp.acquisition import Acquisition, Wanted, acquire, reacquire
 from analyzer.dsp.ambiguity import Clock
 from analyzer.dsp.clock import clock_again, clock_near, dispersion_per_ps_nm, find_clock, fundamental
 from analyzer.dsp.conditioning import Conditioned
@@ -10,7 +10,7 @@ from analyzer.dsp.equalizer import Equalizer, dispersion_of
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.matched import MatchedFilter
-from analyzer.dsp.reception import Reception
+from analyzer.dsp.memory import Memory, SharpLock
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.spectrum import Band
 from analyzer.dsp.timing import Timing, recover_timing
@@ -42,7 +42,14 @@ class Tuning:
         return self.clock.dispersion * self.clock.rate**2 + dispersion_of(response)
 
 
-def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Complex, wanted: Wanted) -> Tuning:
+def tune(
+    conditioned: Conditioned,
+    band: Band,
+    clock: Clock,
+    correction: Complex,
+    wanted: Wanted,
+    sharp: SharpLock | None,
+) -> Tuning:
     samples = conditioned.samples
     for _ in range(3):
         matched = MatchedFilter(band, clock, conditioned.matrices)
@@ -54,9 +61,12 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Complex
         filtered = matched.apply(samples, correction)
         timing = recover_timing(filtered, matched.rate, first, end, clock)
         equalizer = Equalizer(interpolate(filtered, timing.positions))
-        tuning = Tuning(
-            clock, matched, filtered, timing, equalizer, acquire(equalizer, wanted, timing.delay_symbols)
-        )
+        if sharp is None:
+            acquired = acquire(equalizer, wanted, timing.delay_symbols)
+        else:
+            line = replace(sharp.line, frequency=(sharp.carrier - matched.centre) / clock.rate)
+            acquired = reacquire(equalizer, wanted, timing.delay_symbols, line, sharp.lock)
+        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquired)
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
         if (
@@ -69,7 +79,7 @@ def tune(conditioned: Conditioned, band: Band, clock: Clock, correction: Complex
 
 
 def choose_clock(
-    samples: Complex, band: Band, sample_rate_hz: float, settings: Settings, last: Reception | None
+    samples: Complex, band: Band, sample_rate_hz: float, settings: Settings, last: Memory | None
 ) -> Clock:
     """From what was given, or else from the ``last`` capture's lock, or else blindly."""
     per_ps_nm = dispersion_per_ps_nm(sample_rate_hz, settings.wavelength_nm)
@@ -84,10 +94,10 @@ def choose_clock(
                 "no_lock", "symbol rate", f"the signal's clock is at {seen}, not at the {given} given"
             )
         clock = clock or Clock(rate, 0.0, 0.0)
-    elif last and last.band and last.symbol_rate_hz and last.symbol_rate_hz < sample_rate_hz:
+    elif last is not None and last.symbol_rate_hz < sample_rate_hz:
         rate = last.symbol_rate_hz / sample_rate_hz
         clock = clock_again(samples, band, reach, Clock(rate, last.spread_symbols / rate**2, 0.0))
-        if clock is not None and abs(band.width / last.band.width - 1) > 0.1:
+        if clock is not None and not last.fits(band):
             clock = fundamental(samples, band, clock)
     clock = clock or find_clock(samples, band, reach)
     if clock is None:

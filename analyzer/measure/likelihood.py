@@ -47,10 +47,11 @@ def fit_formats(symbols: Complex, wanted: str | None = None) -> dict[str, Fit]:
     variances, priors = _decide(sample, *alphabets)
     nats = priors - np.log(variances)
     # Where clusters overlap, hard decisions say little, and all formats stay in.
-    least_nats = nats.max() - 0.8
+    top_nats = nats.max()
     best: dict[tuple[str, bool], _Start] = {}
     for k in np.argsort(-nats).tolist():
         start = candidates[k]
+        least_nats = top_nats - (0.35 if start.shaping else 0.8)
         if (nats[k] > least_nats or start.name == wanted) and (start.name, start.turned) not in best:
             best[start.name, start.turned] = replace(start, variance=float(variances[k]))
     starts = list(best.values())

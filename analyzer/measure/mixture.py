@@ -205,6 +205,7 @@ def _sum_scores(
     outward, by_gain, by_compression = scratch(np.complex128), scratch(np.complex128), scratch(np.complex128)
     radii, across, heights = scratch(np.float64), scratch(np.float64), scratch(np.float64)
     energies, exponents, gradient = scratch(np.float64), scratch(np.float64), scratch(np.float64)
+    close = scratch(np.int64)
     near, mass, energy = 0, 0.0, 0.0
     for p in range(len(points)):
         squared = points[p].real ** 2 + points[p].imag ** 2
@@ -229,25 +230,27 @@ def _sum_scores(
                 (local.real - radii[p]) ** 2 / variance + local.imag**2 * across[p]
             )
             top = max(top, exponents[p])
-        shares = 0.0
-        for a in range(5):
-            gradient[a] = 0
+        count = 0
         for p in range(near):
-            if exponents[p] > top - 10:
-                share = math.exp(exponents[p] - top)
-                local = cells[c] * outward[p]
-                radial, tangential = (local.real - radii[p]) / variance, local.imag * across[p]
-                widening = 0.5 * (tangential**2 - across[p])
-                outwards = radial + 2 * phase * radii[p] * widening
-                sideways = (tangential * local.real - radial * local.imag) / radii[p]
-                shares += share
-                gradient[GAIN] += share * (outwards * by_gain[p].real + sideways * by_gain[p].imag)
-                gradient[COMPRESSION] += share * (
-                    outwards * by_compression[p].real + sideways * by_compression[p].imag
-                )
-                gradient[VARIANCE] += share * (0.5 * (radial**2 - 1 / variance) + widening)
-                gradient[PHASE] += share * widening * radii[p] ** 2
-                gradient[SHAPING] += share * (energy / mass - energies[p])
+            close[count] = p
+            count += exponents[p] > top - 10
+        shares = on_gain = on_variance = on_phase = on_compression = on_shaping = 0.0
+        while count:
+            count -= 1
+            p = close[count]
+            share, local = math.exp(exponents[p] - top), cells[c] * outward[p]
+            radial, tangential = (local.real - radii[p]) / variance, local.imag * across[p]
+            widening = 0.5 * (tangential * tangential - across[p])
+            outwards = radial + 2 * phase * radii[p] * widening
+            sideways = (tangential * local.real - radial * local.imag) / radii[p]
+            shares += share
+            on_gain += share * (outwards * by_gain[p].real + sideways * by_gain[p].imag)
+            on_compression += share * (outwards * by_compression[p].real + sideways * by_compression[p].imag)
+            on_variance += share * (0.5 * (radial * radial - 1 / variance) + widening)
+            on_phase += share * widening * radii[p] * radii[p]
+            on_shaping += share * (energy / mass - energies[p])
+        gradient[GAIN], gradient[VARIANCE], gradient[PHASE] = on_gain, on_variance, on_phase
+        gradient[COMPRESSION], gradient[SHAPING] = on_compression, on_shaping
         total += counts[c] * (top + math.log(shares / (2 * math.pi * mass)))
         for a in range(5):
             score[a] += counts[c] * gradient[a] / shares
