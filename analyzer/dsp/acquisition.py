@@ -61,9 +61,9 @@ def acquire(equalizer: Equalizer, wanted: Wanted, delay_symbols: Real) -> Acquis
     best = attempt(short, 4096)
     if best.training is None or not best.training.lock.is_sharp:
         best = max(attempt(equalizer, 4096), best, key=merit)
-    if (
-        best.training is None or best.training.lock.template.noise > _BLURRED
-    ) and equalizer.symbol_count > 8192:
+    # More symbols help a faint carrier, or blurred clusters; the equalizer has had more already.
+    is_faint = best.training.lock.template.noise > _BLURRED if best.training else best.equalized is not None
+    if is_faint and equalizer.symbol_count > 8192:
         best = max(attempt(short, 24576), best, key=merit)
     return best
 

@@ -13,7 +13,16 @@ def find_clipping(capture: Capture) -> tuple[float, list[str]]:
     samples = capture.samples
     names = RAIL_NAMES if len(samples) == 2 else ("I", "Q")
     channels = [part for row in samples for part in (row.real, row.imag)]
-    shares = [_clipped_share(channel) for channel in channels]
+    # A glance at an eighth of the samples spares most records the full count.
+    count = samples.shape[1]
+    some = (
+        samples
+        if count < 100_000
+        else samples[:, : count // 2048 * 2048].reshape(len(samples), -1, 2048)[..., :256]
+    )
+    some = some.reshape(len(samples), -1)
+    glances = [part.copy() for row in some for part in (row.real, row.imag)]
+    shares = list(map(_clipped_share, channels, glances))
     warnings = [
         f"clipping on {name}: {100 * share:.2g} % of its samples; widen its range"
         for name, share in zip(names, shares, strict=True)
@@ -26,14 +35,12 @@ def find_clipping(capture: Capture) -> tuple[float, list[str]]:
     return sum(shares) / len(shares), warnings
 
 
-def _clipped_share(values: Real) -> float:
+def _clipped_share(values: Real, some: Real) -> float:
     """An ADC's rail shows as an extreme value that is commoner than the one next to it."""
-    # A glance at an eighth of the samples spares most records the full count.
-    some = values if len(values) < 100_000 else values[: len(values) // 512 * 512].reshape(-1, 512)[:, :64]
-    some = some.flatten()
-    span, clipped = some.max() - some.min(), 0
-    for extreme in (np.min, np.max):
-        if span and np.count_nonzero(some == extreme(some)) >= max(3, _LEAST_SHARE / 2 * len(some)):
+    low, high, clipped = some.min(), some.max(), 0
+    span = high - low
+    for extreme, seen in ((np.min, low), (np.max, high)):
+        if span and np.count_nonzero(some == seen) >= max(3, _LEAST_SHARE / 2 * len(some)):
             at_rail = values == extreme(values)
             piled, inner = int(np.count_nonzero(at_rail)), values[~at_rail]
             has_levels = span > 6 * abs(

@@ -11,10 +11,10 @@ from analyzer.dsp.kernel import Complex
 from analyzer.dsp.spectrum import Band
 
 MAX_SAMPLES_PER_SYMBOL = 26.0
-_SURE_MARGIN = 2.0
+_SURE_MARGIN, _SHARP_MARGIN = 2.0, 12.0
 _FAINT_RIPPLE = 3.5  # standard deviations
 #: The rate over the band's width, and an edge's width over the rate. Wide edges suit NRZ and RZ pulses.
-_EDGES = ((1, 0.3), (1, 0.1), (1.1, 0.12), (1.25, 0.16), (1.3, 0.6), (0.75, 0.4), (0.5, 0.8), (1.9, 0.45))
+_EDGES = ((1, 0.3), (1, 0.1), (0.75, 0.4), (0.5, 0.8), (1.1, 0.12), (1.25, 0.16), (1.3, 0.6), (1.9, 0.45))
 #: For short patterns, whose spectra are combs: the lowest and highest rate over the width, and an edge's width.
 _PATTERN_EDGES = ((0.75, 1.45, 0.4), (0.3, 0.75, 0.5), (1.45, 2.4, 0.25))
 _USUAL_SPREAD_SYMBOLS = 200
@@ -29,13 +29,19 @@ def dispersion_per_ps_nm(sample_rate_hz: float, wavelength_nm: float) -> float:
 def find_clock(samples: Complex, band: Band, max_dispersion: float) -> Clock | None:
     """Search all rates that the band allows."""
     best = Clock(0.0, 0.0, 0.0)
-    for number, clock in enumerate(_searches(samples, band, max_dispersion)):
-        # A faint peak on the first, short record gives the dispersion too roughly.
-        if (best := max(best, clock, key=_margin)).margin > _SURE_MARGIN * (
-            1 if number or band.is_comb else 2
-        ):
+    for clock in _searches(samples, band, max_dispersion):
+        if (best := max(best, clock, key=_margin)).margin > _enough(band):
             break
-    return fundamental(samples, band, best) if best.margin > 1 else None
+    if best.margin < 1:
+        return None
+    # A faint peak, such as a small roll-off's, gives the dispersion too roughly.
+    if best.margin < _SHARP_MARGIN and not band.is_comb and best.tolerance > 1e-4:
+        edges, rates = (
+            _edges(samples, band, max_dispersion, best.rate, 16384),
+            _around(best.rate, best.tolerance / 2),
+        )
+        best = max(best, *(edges.search(max_dispersion, *rates, edge) for edge in (0.06, 0.2)), key=_margin)
+    return fundamental(samples, band, best)
 
 
 def _searches(samples: Complex, band: Band, max_dispersion: float) -> Iterator[Clock]:
@@ -62,7 +68,7 @@ def clock_near(samples: Complex, band: Band, max_dispersion: float, rate: float)
         edges = _edges(samples, band, max_dispersion, rate, symbol_count)
         for edge in widths:
             best = max(best, edges.search(max_dispersion, *_around(rate, RATE_TOLERANCE), edge), key=_margin)
-            if best.margin > 2 * _SURE_MARGIN:
+            if best.margin > 2 * _enough(band) - 1:
                 return best
     return best if best.margin > 1 else None
 
@@ -110,8 +116,10 @@ def _of_pattern(samples: Complex, band: Band, max_dispersion: float, symbol_coun
     for low, high, edge in _PATTERN_EDGES:
         low = max(low * band.width, 1 / MAX_SAMPLES_PER_SYMBOL)
         high = min(high * band.width, 1 / MIN_SAMPLES_PER_SYMBOL)
-        if low < high:
-            best = max(best, edges.search(max_dispersion, low, high, edge), key=_margin)
+        if low < high and best.margin < _enough(band):
+            best = max(
+                best, edges.search(min(max_dispersion, 100 / band.width**2), low, high, edge), key=_margin
+            )
     return _in_full_reach(samples, band, max_dispersion, best)
 
 
@@ -123,6 +131,11 @@ def _in_full_reach(samples: Complex, band: Band, max_dispersion: float, clock: C
 def _edges(samples: Complex, band: Band, max_dispersion: float, rate: float, symbol_count: int) -> Edges:
     """The record must be long against the delay, or the two edges do not overlap in time."""
     return Edges(samples, band, max(symbol_count / rate, 2.2 * max_dispersion * rate))
+
+
+def _enough(band: Band) -> float:
+    """A short pattern repeats the peak, which keeps its margin low however long the record."""
+    return 1.3 if band.is_comb else _SURE_MARGIN
 
 
 def _around(rate: float, tolerance: float) -> tuple[float, float]:

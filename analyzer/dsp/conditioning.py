@@ -58,10 +58,14 @@ def condition(samples: Complex, correct_iq: bool) -> Conditioned:
         _check_pair(names, rms[k], covariances[k])
         matrix = np.eye(2)
         if correct_iq:
-            values, vectors = np.linalg.eigh(
-                [[variances[k, 0], covariances[k]], [covariances[k], variances[k, 1]]]
+            # The inverse square root of their covariance, in closed form.
+            (i, q), shared = variances[k].tolist(), float(covariances[k])
+            root = math.sqrt(i * q - shared**2)
+            matrix = (
+                np.array([[q + root, -shared], [-shared, i + root]])
+                * math.sqrt((i + q) / (2 * (i + q + 2 * root)))
+                / root
             )
-            matrix = vectors * np.sqrt(values.mean() / values) @ vectors.T
         matrices.append(matrix)
         _transform(
             rails[k],

@@ -11,8 +11,9 @@ from analyzer.dsp.kernel import Complex, Real
 
 BLOCK = 64
 _NOISE = 0.05  # modes far under this share of the power are left alone
-_INWARD = np.float32(3)
-_POWERS = np.arange(1, 7)
+#: The shapes of a pull are powers of 1 / (1 + steepness * power), tabulated over that.
+_STEEPNESS, _POWERS, _INWARDS = np.float32(3), np.arange(1, 7), (np.arange(512) + 0.5) / 512
+_SQUARED, _SHAPES = (1 / _INWARDS - 1) / _STEEPNESS, _INWARDS ** _POWERS[:, None]
 _HEIGHTS = np.linspace(-1, 1, 129)[1::2]
 #: Evenly over the Poincare sphere, along a golden spiral.
 _STATES = np.sqrt([(1 + _HEIGHTS) / 2, (1 - _HEIGHTS) / 2]).T.astype(np.complex64)
@@ -64,13 +65,13 @@ def sharpest_rings(equalizer: Equalizer, taps: Complex, count: int) -> Source:
     for number in range(13):
         taps, output = normalized(taps, equalizer.run(taps, count))
         squared = power(output[0])
-        inward = 1 / (1 + _INWARD * squared)
-        shapes = np.cumprod(np.broadcast_to(inward, (len(_POWERS), count)), axis=0)
+        bins = (len(_INWARDS) / (1 + _STEEPNESS * squared + np.float32(1e-6))).astype(np.intp)
+        shares = np.bincount(bins, minlength=len(_INWARDS)) / count
         # What each shape does to a small error, less what it does to the gain.
-        along = shapes @ squared / count
-        gains = along - shapes.mean(axis=1) + _POWERS * _INWARD * (shapes @ (squared * inward)) / count
-        centred = shapes.astype(float) - along[:, None]
-        weights = np.linalg.solve((centred * squared) @ centred.T / count + 1e-12 * np.eye(len(gains)), gains)
+        weighted = shares * _SQUARED
+        centred = _SHAPES - (_SHAPES @ weighted / weighted.sum())[:, None]
+        gains = _POWERS * _STEEPNESS * (_SHAPES @ (weighted * _INWARDS)) - centred @ shares
+        weights = np.linalg.solve((centred * weighted) @ centred.T + 1e-12 * np.eye(len(gains)), gains)
         contrast = float(weights @ gains)
         is_hollow = bool(_hole(squared) > 0)
         if number == 12 or (number >= 2 and is_hollow and contrast < 1.03 * previous + 0.1 * chance):
@@ -82,7 +83,7 @@ def sharpest_rings(equalizer: Equalizer, taps: Complex, count: int) -> Source:
             if is_hollow
             else centred[-2] / max(abs(gains[-2]), 0.01)
         )
-        step = equalizer.step(output * pull.astype(np.float32), _NOISE)
+        step = equalizer.step(output * pull.astype(np.float32).take(bins), _NOISE)
         taps = taps + step * min(1.0, 0.4 / math.sqrt(equalizer.power_of(step) + 1e-12))
     return Source(taps, output, float(squared @ squared) / count - 2, is_hollow and contrast > 12 * chance)
 
@@ -96,9 +97,8 @@ def steadiest(pair: Complex, spin: Complex | None) -> Complex:
         mixtures = _STATES @ pair
         kurtosis = mean_power(np.square(mixtures)) - mean_power(_squares(mixtures, spin))
         return _STATES[np.argmin(kurtosis / np.square(mean_power(mixtures)))]
-    (x, y), shared = power(pair), 2 * pair[0] * pair[1].conj()
-    stokes = np.array([x - y, shared.real, shared.imag])
-    stokes -= stokes.sum(axis=1, keepdims=True) / len(x)
+    stokes = _stokes(pair)[1:]
+    stokes -= stokes.sum(axis=1, keepdims=True) / pair.shape[1]
     s1, s2, s3 = np.linalg.eigh(stokes @ stokes.T)[1][:, 0]
     return np.array([1 + abs(s1), math.copysign(1, s1) * complex(s2, s3)], np.complex64)
 
@@ -108,11 +108,18 @@ def most_hollow(pair: Complex) -> tuple[Complex, float]:
 
     Sums of two sources on a grid lie on a finer grid, where `sharpest_rings` may settle too.
     """
-    squared = power(np.vstack([_STATES, [1, 0]]).astype(np.complex64) @ pair[:, :8192])
-    strengths = squared.mean(axis=1)
+    stokes = _stokes(pair[:, :8192])
+    mixtures = np.vstack([_stokes(_STATES.T.conj()).T, [1, 1, 0, 0]], dtype=np.float32, casting="unsafe")
+    strengths = mixtures @ stokes.mean(axis=1)
     # The state in which a lone polarization vanishes holds only noise.
-    depths = _hole(squared / (strengths[:, None] + np.float32(1e-30))) * (strengths > 0.3 * strengths.max())
+    is_lit = strengths > 0.3 * strengths.max()
+    depths = _hole(mixtures / np.where(is_lit, strengths, np.inf)[:, None] @ stokes)
     return _STATES[depths[:-1].argmax()], float(depths[:-1].max() - depths[-1])
+
+
+def _stokes(pair: Complex) -> Real:
+    (x, y), shared = power(pair), 2 * pair[0] * pair[1].conj()
+    return np.array([x + y, x - y, shared.real, shared.imag])
 
 
 def _squares(rows: Complex, spin: Complex) -> Complex:

@@ -59,16 +59,13 @@ def retrain(equalizer: Equalizer, taps: Complex, line: Line, earlier: Lock) -> T
         taps, equalized = normalized(taps + step, equalizer.run(taps + step, errors.shape[1]))
         lock.apply(equalized)
         if equalizer.power_of(step) < _NEARLY_THERE * noise:
-            change = lock.error_power() / earlier.error_power()
-            if 1 / _AS_BEFORE < change < _AS_BEFORE:
-                return Training(
-                    taps,
-                    np.zeros_like(taps),
-                    lock,
-                    errors,
-                    equalizer.freedom(noise) * noise / errors.shape[1],
-                )
-    return None
+            break
+    else:
+        return None
+    training = Training(
+        taps, np.zeros_like(taps), lock, errors, equalizer.freedom(noise) * noise / errors.shape[1]
+    )
+    return training if 1 / _AS_BEFORE < lock.error_power / earlier.error_power < _AS_BEFORE else None
 
 
 def demodulate(

@@ -1,6 +1,7 @@
 """The state of a lock on a run of symbols: carrier, the transmitter's static faults, and the template."""
 
 import math
+from functools import cached_property
 
 import numpy as np
 
@@ -135,7 +136,9 @@ class Lock:
         _turn_back(errors, self.corrected, np.zeros(len(errors), np.complex64), self._rotation)
         return errors
 
+    @cached_property
     def error_power(self) -> float:
+        """Of a lock that is no longer being refined."""
         return float(mean_power(self.template.errors(self._data())).sum())
 
     def blurring(self, count: int) -> float:

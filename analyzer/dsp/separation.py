@@ -13,7 +13,7 @@ from analyzer.dsp.refusal import Refusal
 _OBLONG_HINT = 0.06
 _FAINT_SHARE = 0.08
 _NOISE_SHARE = 0.6
-_SHAPED_KURTOSIS = -0.42
+_SHAPED_KURTOSIS = -0.3
 _SHAPED_SYMBOLS = 12288
 _CLEARLY_DEEPER = 0.003
 _GAUSSIAN = "the equalizer's output stays Gaussian: the signal is too noisy or distorted, or is OFDM-like"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from scipy import fft, ndimage
+from scipy import fft
 
 from analyzer.dsp.arrays import blur, power, summed_power
 from analyzer.dsp.kernel import Complex, Real
@@ -54,10 +54,15 @@ def _find_band(samples: Complex, size: int) -> Band:
     spectra = _segment_spectra(samples, size)
     by_input = fft.fftshift(summed_power(spectra).astype(float), axes=1) / spectra.shape[1] + 1e-12
     raw, scatter = by_input.mean(axis=0), 1 / np.sqrt(spectra.shape[1])
-    background = np.repeat(np.partition(raw.reshape(-1, 16), 8)[:, 8], 16)
-    background = ndimage.maximum_filter1d(background, 17, mode="wrap")  # a band's edge is no line
-    is_line = ndimage.maximum_filter1d(raw > background * (1.5 + 6 * scatter), 3, mode="wrap")
-    lineless = np.where(is_line, background, raw)
+    medians = np.sort(raw.reshape(-1, 16))[:, 8]
+    around = np.concatenate([medians[-1:], medians, medians[:1]])
+    background = np.repeat(np.maximum(around[:-1], around[1:]), 16)[8:-8]  # a band's edge is no line
+    is_line = raw > background * (1.5 + 6 * scatter)
+    lineless = (
+        np.where(is_line | np.roll(is_line, 1) | np.roll(is_line, -1), background, raw)
+        if is_line.any()
+        else raw
+    )
     # A short data pattern makes the whole band a comb, whose teeth are the signal and must be smoothed over.
     blurred = blur(raw, max(size / 256, 3))
     strong = blurred > _quantile(blurred, 0.93) / 3
@@ -65,7 +70,7 @@ def _find_band(samples: Complex, size: int) -> Band:
     is_comb = roughness > 0.1 + scatter and strong.mean() > 0.03 and raw.max() < 0.1 * raw.sum()
     if is_comb:
         lineless = blur(raw, strong.sum() * min(roughness, 0.8) / 30)
-    broad = blur(lineless, max(size / 256, 3))
+    broad = blurred if lineless is raw else blur(lineless, max(size / 256, 3))
     floor = max(_quantile(broad, 0.05), 1e-4 * broad.max())
     low, high = _half_power_edges(broad, floor)
 
@@ -147,14 +152,13 @@ def _half_power_edges(density: Real, floor: float) -> tuple[float, float]:
 
 def _runs(flags: np.ndarray) -> np.ndarray:
     """Where each run of true values starts, and where it ends."""
-    return np.flatnonzero(np.append(flags, False) != np.append(False, flags)).reshape(-1, 2).T
+    return np.flatnonzero(np.diff(np.concatenate([[False], flags, [False]]))).reshape(-1, 2).T
 
 
 def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] | None:
     """Steep edges, which stay where they are when a receiver's roll-off tilts the band."""
     width = high - low
     smooth = blur(density, max(width / 70, 1), wrap=False)
-    slope = np.gradient(smooth)
     reach = max(round(0.06 * width), 2)
     edges = []
     for edge, inward in ((low, 1), (high, -1)):
@@ -162,7 +166,7 @@ def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] 
         candidates = np.arange(max(int(ends[0]), reach), min(int(ends[1]), len(smooth) - reach))
         if not len(candidates):
             return None
-        steepest = candidates[np.argmax(inward * slope[candidates])]
+        steepest = candidates[np.argmax(inward * (smooth[candidates + 1] - smooth[candidates - 1]))]
         inside, outside = smooth[steepest + inward * reach], smooth[steepest - inward * reach]
         if outside > 0.3 * inside:
             return None

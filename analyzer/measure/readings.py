@@ -32,7 +32,6 @@ from analyzer.report import Report
 from analyzer.settings import Settings
 from analyzer.units import from_db, to_db
 
-_BLURRED = 0.02
 _VIEWED_SYMBOLS = 1 << 16  # the networks learned on no more
 
 
@@ -82,8 +81,7 @@ def judge(
                 estimates[estimator]["snr_db"] = _unfitted_db(from_db(-answer["snr_db"][name]), symbols)
         if symbols.overfit > fit.additive_noise:
             raise Refusal("no_lock", "equalizer", "the equalizer did not settle: record more symbols")
-        if 1 - fit.signal_power > _BLURRED:
-            check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
+        check_pattern(symbols.corrected, fit, found.band is not None and found.band.is_comb)
     except Refusal as refusal:
         for estimate in estimates.values():
             estimate["snr_db"] = None

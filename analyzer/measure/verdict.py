@@ -15,6 +15,7 @@ from analyzer.units import to_db
 
 SHORT_PATTERN = "the data repeat too soon to equalize this signal blindly: use PRBS11 or a longer pattern"
 _UNRESOLVED = "the points of this grid are not resolved: record more symbols, or give the format"
+_BLURRED = 0.02
 _GRACE_DB = 2.5
 _LONGEST_SHORT = 1100
 _ONE_INPUT_GRACE_DB = 1.2
@@ -104,11 +105,14 @@ def check_grid(symbols: Complex, fit: Fit) -> None:
 
 def check_pattern(symbols: Complex, fit: Fit, is_comb: bool) -> None:
     """A blind equalizer can bend a short pattern's few symbols into any shape. Noise would not repeat."""
+    if 1 - fit.signal_power < _BLURRED and not is_comb:
+        return
     head = symbols[:, :4096]
     count, lags = head.shape[1], np.arange(16, min(_LONGEST_SHORT, head.shape[1] // 2))
     repeats = np.abs(fft.ifft(power(fft.fft(head, 2 * count)))[:, lags]).mean(axis=0) / (count - lags)
-    is_bent = repeats.max() > 0.5 and 1 - fit.signal_power > 1.4 * (1 - repeats.max()) + 0.02
-    if is_bent or (is_comb and len(fit.points) > 4):
+    error, noise = 1 - fit.signal_power + fit.phase_noise, 1 - repeats.max()
+    is_bent = noise < 0.5 and error > 1.4 * noise + _BLURRED
+    if is_bent or (is_comb and len(fit.points) > 4 and (error > _BLURRED or error > 1.3 * noise + 0.002)):
         raise Refusal("no_lock", "equalizer", SHORT_PATTERN)
 
 

@@ -142,6 +142,9 @@ def _distorted(
         taps[2] = 1
         symbols = signal.convolve(symbols, taps.astype(np.complex64), "same", "direct")
     noise = noise * (1 + abs(sometimes(0.5)) * (np.abs(symbols) - 1)) + sometimes(0.2) * noise.conj()
+    symbols = symbols * (
+        1 + sometimes(0.12 * min(1, 1.6 * spacing), 0.2) * rng.standard_normal(len(index))
+    )  # gain noise
     if rng.random() < 0.3:  # heavy tails
         noise *= 1 + rng.uniform(0, 2) * (rng.random(len(index)) < rng.uniform(0, 0.05))
     return (symbols + noise + sometimes(0.25) * np.exp(1j * rng.uniform(0, 7))).astype(np.complex64)
