@@ -8,7 +8,7 @@ from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line, upright
 from analyzer.dsp.cleanup import cancel_neighbours
 from analyzer.dsp.equalizer import Equalizer, normalized
-from analyzer.dsp.framing import oblong_symbols, without_pilots
+from analyzer.dsp.framing import without_pilots
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
 from analyzer.dsp.symbols import Symbols
@@ -91,10 +91,13 @@ def demodulate(
     is_exact = known.misadjustment < _GOOD_ENOUGH * lock.template.noise and not known.drift.any()
     if not (fitted_share < 0.5 and lock.is_sharp and is_exact and not lock.has_skew and blurring < _AS_TIGHT):
         known, fitted_share = _fit(equalizer, known.taps, known.drift, lock), 1.0
+    overfit = known.misadjustment * (2 * fitted_share - 1)
     if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)
+    elif zero_frequency is not None and abs(zero_frequency) < 0.5:
+        overfit -= 1 / count
     errors = lock.equalizer_errors(int(np.clip(_SYMBOLS_FOR_NOISE * lock.template.noise, 8192, 40960)))
-    return known, _finish(lock, line, known.misadjustment * (2 * fitted_share - 1), echoes=True), errors
+    return known, _finish(lock, line, overfit, echoes=True), errors
 
 
 def settle(symbols: Complex, line: Line) -> tuple[Symbols, float]:
@@ -147,13 +150,8 @@ def _fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_fir
 def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     traces = lock.traces(cancel_neighbours(lock, echoes))
     shown, corrected, gap_share, positions = lock.turned, lock.corrected, 0.0, None
-    masks = (
-        lock.is_data,
-        without_pilots(corrected, line.order),
-        oblong_symbols(corrected) if line.order == 2 else None,
-    )
-    if found := [mask for mask in masks if mask is not None]:
-        kept = np.all(found, axis=0)
+    if masks := [mask for mask in (lock.is_data, without_pilots(corrected, line.order)) if mask is not None]:
+        kept = masks[0] & masks[-1]
         shown, corrected = shown.compress(kept, axis=1), corrected.compress(kept, axis=1)
         gap_share, positions = 1 - float(kept.mean()), np.flatnonzero(kept)
     turn_rad = upright(corrected, line.order)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from analyzer.dsp.arrays import power
+from analyzer.dsp.arrays import power, tone
 from analyzer.dsp.kernel import Complex, Real, kernel, scratch
 from analyzer.dsp.lanes import LANES, load, spread, store
 from analyzer.dsp.rings import RINGS, raised_directions
@@ -19,10 +19,11 @@ _SIGNIFICANT = 46.0
 _RING_MARKS = np.exp(0.9j * np.arange(RINGS)).astype(np.complex64)
 
 
-def data_symbols(symbols: Complex) -> np.ndarray | None:
+def data_symbols(symbols: Complex, square_frequency: float | None = None) -> np.ndarray | None:
     """Which symbols lie outside gaps and headers; ``None`` where all do. It needs no carrier.
 
-    A header shows by its power, or by an amplitude that is steadier than the data's.
+    A header shows by its power, or by an amplitude that is steadier than the data's. Among oblong data,
+    whose square has a line at ``square_frequency``, it also shows by being round.
     """
     level, variance = np.empty((2, symbols.shape[1] // _BLOCK), np.float32)
     _block_powers(symbols[0], symbols[-1], level, variance)
@@ -31,17 +32,17 @@ def data_symbols(symbols: Complex) -> np.ndarray | None:
     )
     scatter = math.sqrt(max(usual_variance, 0) / (_BLOCK * len(symbols)))
     is_out = (level < _GAP_POWER) | (level > usual_level * (1 + max(_LOUD * scatter, 0.5)))
-    return _outside(
-        is_out | _in_runs(variance < _STEADY * usual_variance * (usual_variance > 0.2)), symbols.shape[1]
-    )
-
-
-def oblong_symbols(symbols: Complex) -> np.ndarray | None:
-    """Which symbols of an oblong constellation, with its carrier taken out, lie outside round headers."""
-    squares = np.square(symbols[:, : symbols.shape[1] // _BLOCK * _BLOCK])
-    usual = squares.mean(axis=1)
-    shares = (usual.conj() @ squares).real.reshape(-1, _BLOCK).mean(axis=1) / power(usual).sum()
-    return _outside(_in_runs(shares < 0.4), symbols.shape[1])
+    is_odd = variance < _STEADY * usual_variance * (usual_variance > 0.2)
+    if square_frequency is not None:
+        squares = np.square(symbols[:, : len(level) * _BLOCK]).reshape(len(symbols), -1, _BLOCK)
+        heights = power(squares @ tone(-square_frequency, _BLOCK)).sum(axis=0)
+        heights /= np.median(heights) + 1e-30
+        is_odd |= heights < 0.18
+        is_out |= heights < min(0.6, 1 - 10 * np.median(np.abs(heights - 1)))
+    is_out |= _in_runs(is_odd)
+    if not is_out.any() or (is_out := _widened(is_out)).mean() > 0.7:
+        return None
+    return np.pad(np.repeat(~is_out, _BLOCK), (0, symbols.shape[1] % _BLOCK), mode="edge")
 
 
 def _in_runs(flags: np.ndarray) -> np.ndarray:
@@ -51,13 +52,6 @@ def _in_runs(flags: np.ndarray) -> np.ndarray:
 
 def _widened(flags: np.ndarray) -> np.ndarray:
     return np.convolve(flags, np.ones(3), "same") > 0
-
-
-def _outside(is_out: np.ndarray, count: int) -> np.ndarray | None:
-    """From blocks to symbols, with a block to spare on either side."""
-    if not is_out.any() or (is_out := _widened(is_out)).mean() > 0.7:
-        return None
-    return np.pad(np.repeat(~is_out, _BLOCK), (0, count % _BLOCK), mode="edge")
 
 
 def without_pilots(symbols: Complex, order: int) -> np.ndarray | None:

@@ -39,7 +39,10 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        self.is_data, self._line = data_symbols(equalized), line
+        self.is_data, self._line = (
+            data_symbols(equalized, 2 * line.frequency if line.order == 2 else None),
+            line,
+        )
         self.carrier = coarse_carrier(equalized if self.is_data is None else equalized * self.is_data, line)
         self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
         self._data_share = 1.0

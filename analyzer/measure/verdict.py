@@ -105,14 +105,15 @@ def check_grid(symbols: Complex, fit: Fit) -> None:
 
 def check_pattern(symbols: Complex, fit: Fit, is_comb: bool) -> None:
     """A blind equalizer can bend a short pattern's few symbols into any shape. Noise would not repeat."""
-    if 1 - fit.signal_power < _BLURRED and not is_comb:
+    error = fit.additive_noise + fit.phase_noise
+    if error < _BLURRED and not is_comb:
         return
     head = symbols[:, :4096]
     count, lags = head.shape[1], np.arange(16, min(_LONGEST_SHORT, head.shape[1] // 2))
     repeats = np.abs(fft.ifft(power(fft.fft(head, 2 * count)))[:, lags]).mean(axis=0) / (count - lags)
-    error, noise = 1 - fit.signal_power + fit.phase_noise, 1 - repeats.max()
-    is_bent = noise < 0.5 and error > 1.4 * noise + _BLURRED
-    if is_bent or (is_comb and len(fit.points) > 4 and (error > _BLURRED or error > 1.3 * noise + 0.002)):
+    noise = 1 / repeats.max() - 1
+    is_bent = noise < 1 and error > 1.4 * noise + _BLURRED
+    if is_bent or (is_comb and len(fit.points) > 4 and error > min(_BLURRED, 1.2 * noise + 0.001)):
         raise Refusal("no_lock", "equalizer", SHORT_PATTERN)
 
 

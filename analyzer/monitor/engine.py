@@ -201,6 +201,13 @@ class Monitor:
         self._inbox.put(None)
 
     def _analyze(self) -> None:
+        try:
+            self._drain_inbox()
+        finally:  # or a fault here would leave `wait` waiting for good
+            self._end()
+            self._ended.set()
+
+    def _drain_inbox(self) -> None:
         while (item := self._inbox.get()) is not None:
             try:
                 if self._error is None:
@@ -216,8 +223,6 @@ class Monitor:
                     self._state.notify_all()
                 if self._done == self._count:
                     self._end()
-        self._end()
-        self._ended.set()
 
     def _settle(self, attempt: _Attempt) -> None:
         if isinstance(attempt.outcome, Exception):

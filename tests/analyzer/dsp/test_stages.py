@@ -6,6 +6,7 @@ import pytest
 from analyzer.dsp.arrays import tone
 from analyzer.dsp.conditioning import condition
 from analyzer.dsp.fir import correlate_stream, filter_stream
+from analyzer.dsp.hop import Hop, find_hop
 from analyzer.dsp.interpolation import PASSBAND, interpolate
 from analyzer.dsp.smoothing import best_decay, follow
 from analyzer.dsp.template import learn
@@ -22,15 +23,26 @@ def test_interpolation_of_a_tone(frequency):
     assert np.mean(np.abs(error) ** 2) < 10**-5.5
 
 
-def test_filter_and_correlation_are_the_sums_that_they_claim():
+@pytest.mark.parametrize(
+    ("length", "inputs", "count"), [(9, 2, 100), (24, 2, 101), (17, 1, 7), (8, 1, 4), (49, 2, 50)]
+)
+def test_filter_and_correlation_are_the_sums_that_they_claim(length, inputs, count):
     rng = np.random.default_rng(0)
-    stream, taps, error = (white_noise(shape, 1, rng) for shape in ((300, 2), (2, 9, 2), (2, 100)))
-    windows = np.array([stream[2 * k : 2 * k + 9] for k in range(100)])
+    shapes = (2 * (count - 1) + length, inputs), (2, length, inputs), (2, count)
+    stream, taps, error = (white_noise(shape, 1, rng) for shape in shapes)
+    windows = np.array([stream[2 * k : 2 * k + length] for k in range(count)])
     assert np.allclose(
-        filter_stream(stream, taps, 2, 100), np.einsum("otp,ktp->ok", taps, windows), atol=1e-4
+        filter_stream(stream, taps, 2, count), np.einsum("otp,ktp->ok", taps, windows), atol=1e-4
     )
-    expected = np.einsum("ok,ktp->otp", error, windows.conj()) / 100
-    assert np.allclose(correlate_stream(stream, error, 9, 2), expected, atol=1e-5)
+    expected = np.einsum("ok,ktp->otp", error, windows.conj()) / count
+    assert np.allclose(correlate_stream(stream, error, length, 2), expected, atol=1e-5)
+
+
+def test_a_hop_is_found_where_it_was_put():
+    rows = white_noise((2, 1000), 0.1, np.random.default_rng(0)) + tone(0.02, 1000)
+    assert find_hop(rows, 64) is None
+    hop = find_hop(rows * Hop(613, 0.11, 0.3).undoing(1000).conj(), 64)
+    assert (hop.at, hop.frequency) == (pytest.approx(613, abs=2), pytest.approx(0.11, abs=1e-3))
 
 
 def test_conditioning_leaves_i_and_q_equal_and_orthogonal():
