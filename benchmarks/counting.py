@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import analyzer
 from analyzer.counting import SignalModel, count_errors, load_reference
-from analyzer.dsp.demodulation import Symbols
+from analyzer.dsp.symbols import Symbols
 from analyzer.modulation import CONSTELLATIONS
 from analyzer.units import from_db
 from sim_backend.devices import white_noise

@@ -8,12 +8,12 @@ import numpy as np
 
 from analyzer.dsp.arrays import power
 from analyzer.dsp.carrier import Line, find_line, symmetry_of
-from analyzer.dsp.demodulation import Training, retrain, train
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.lock import Lock
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.separation import separate
+from analyzer.dsp.training import Training, retrain, train
 from analyzer.settings import Settings
 
 TRAINING_SYMBOLS = 5120

@@ -12,11 +12,11 @@ import numpy as np
 
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.carrier import Line
-from analyzer.dsp.demodulation import Training, train
 from analyzer.dsp.equalizer import TAPS
 from analyzer.dsp.fir import filter_stream
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.training import Training, train
 from analyzer.dsp.tuning import Tuning
 
 _SIGNIFICANT = 4.0

@@ -39,10 +39,8 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
-        self.is_data, self._line = (
-            data_symbols(equalized, 2 * line.frequency if line.order == 2 else None),
-            line,
-        )
+        self._line = line
+        self.is_data = data_symbols(equalized, 2 * line.frequency if line.order == 2 else None)
         self.carrier = coarse_carrier(equalized if self.is_data is None else equalized * self.is_data, line)
         self.phase_rad, self._spin, self._moved_rad = self.carrier.phase_rad, self.carrier.spin(), np.inf
         self._data_share = 1.0
@@ -107,10 +105,8 @@ class Lock:
         mean, square, _, _ = _moments(symbols, symbols)
         self._bias += (1 - trust) * mean - trust * mean_error
         image = (1 - trust) * square - trust * error_square
-        even, odd = (
-            2 * (1 - trust) + trust * max(template.against_image[0], 0.7),
-            trust * template.against_image[1],
-        )
+        even = 2 * (1 - trust) + trust * max(template.against_image[0], 0.7)
+        odd = trust * template.against_image[1]
         odd *= min(1, 0.7 * even / (abs(odd) + 1e-30))
         self._image += (even * image - odd * image.conj()) / (even**2 - abs(odd) ** 2) * self._is_round
 
@@ -144,12 +140,11 @@ class Lock:
         """Of a lock that is no longer being refined."""
         return float(mean_power(self.template.errors(self._data())).sum())
 
-    def blurring(self, count: int) -> float:
-        """The largest error power in three later runs of ``count`` symbols, over that in the first."""
+    def error_powers(self, count: int) -> Real:
+        """Of four runs of ``count`` symbols, from the first to the last."""
         data = self._data()
         starts = (int(share * max(data.shape[1] - count, 0)) for share in (0, 0.38, 0.71, 1))
-        first, *later = (mean_power(self.template.errors(data[:, at : at + count])).sum() for at in starts)
-        return float(max(later) / (first + 1e-30))
+        return np.array([mean_power(self.template.errors(data[:, at : at + count])).sum() for at in starts])
 
     def phase_steps_rad(self) -> Real:
         """On top of the carrier's frequency, at every `PHASE_STEP`-th symbol."""

@@ -1,5 +1,6 @@
 """The blind receiver: its stages in order."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from analyzer.dsp.acquisition import TRAINING_SYMBOLS, Wanted
 from analyzer.dsp.ambiguity import MIN_SAMPLES_PER_SYMBOL
 from analyzer.dsp.clock import dispersion_per_ps_nm
-from analyzer.dsp.conditioning import condition, from_intermediate_frequency, longest_burst
+from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
 from analyzer.dsp.eye import EyeSource
 from analyzer.dsp.image import fit_correction, image_power, next_step
 from analyzer.dsp.interpolation import interpolate
@@ -42,11 +43,14 @@ def receive(
                 f"the rates given make {oversampling:.3g} samples a symbol, outside {MIN_SAMPLES_PER_SYMBOL} "
                 "to 200: check their units, or use --symbols for recovered symbols"
             )
-    found = _attempt(samples, sample_rate_hz, settings, last)
-    if found.refusal is not None and last is not None:
-        return receive(samples, sample_rate_hz, settings)
+    found = Reception()
+    if last is not None:
+        with suppress(InputError):  # the record may be too short only for the last one's rate and dispersion
+            found = _attempt(samples, sample_rate_hz, settings, last)
+    if found.memory is None:
+        found = _attempt(samples, sample_rate_hz, settings, None)
     if found.band is not None and found.band.looks_mirrored and found.noise > CLEAN_NOISE:
-        other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, last)
+        other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, None)
         # One polarization and its own mirror image add up to a sharp line, which is no lock.
         if other.fold == 4 and other.noise < CLEARLY_BETTER * found.noise:
             other.warnings.append(
@@ -76,13 +80,7 @@ def _receive_real(
 def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: Memory | None) -> Reception:
     found = Reception()
     with found.noting_refusal():
-        conditioned = condition(samples, settings.iq_correction)
-        found.warnings, found.live_inputs = conditioned.warnings, conditioned.live
-        if (lit := longest_burst(conditioned.samples)) is not None:
-            found.warnings.append(
-                f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed"
-            )
-            conditioned = replace(conditioned, samples=conditioned.samples[:, lit].copy())
+        conditioned = _conditioned(found, samples, settings)
         found.band = band = find_band(conditioned.samples)
         if settings.frequency_offset_hz is not None:
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
@@ -101,7 +99,7 @@ def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: 
         )
         tuning = tune(conditioned, band, clock, correction, Wanted.of(settings), sharp)
         may_fit = settings.iq_correction and settings.skew_ps is None
-        correction, errors, sharp = _recover(
+        correction, errors, now = _recover(
             found, conditioned.samples, sample_rate_hz, tuning, correction, may_fit and not is_tracking
         )
         assert found.symbol_rate_hz is not None
@@ -119,8 +117,20 @@ def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: 
             if may_fit and is_tracking and image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1):
                 return _attempt(samples, sample_rate_hz, settings, memory)
             correction = correction + change
-        found.memory = replace(memory, correction=correction, sharp=sharp)
+        # Small changes must not add up, so the lock that learned the template stays the yardstick.
+        if sharp and now:
+            now = replace(now, lock=sharp.lock)
+        found.memory = replace(memory, correction=correction, sharp=now)
     return found
+
+
+def _conditioned(found: Reception, samples: Complex, settings: Settings) -> Conditioned:
+    conditioned = condition(samples, settings.iq_correction)
+    found.warnings, found.live_inputs = conditioned.warnings, conditioned.live
+    if (lit := longest_burst(conditioned.samples)) is None:
+        return conditioned
+    found.warnings.append(f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed")
+    return replace(conditioned, samples=conditioned.samples[:, lit].copy())
 
 
 def _recover(

@@ -8,11 +8,12 @@ import numpy as np
 from analyzer.dsp.acquisition import Acquisition
 from analyzer.dsp.arrays import mean_power
 from analyzer.dsp.carrier import Line
-from analyzer.dsp.demodulation import Training, demodulate
+from analyzer.dsp.demodulation import demodulate
 from analyzer.dsp.equalizer import Equalizer
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.symbols import Symbols, joined
+from analyzer.dsp.training import Training
 
 _SEGMENT_SYMBOLS = 1 << 16
 _SHORT_SYMBOLS = 1 << 13

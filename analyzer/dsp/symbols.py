@@ -74,7 +74,8 @@ def joined(parts: list[Symbols], bounds: np.ndarray, order: int) -> Symbols:
     """Successive segments, each turned by the ``order``-ths of a turn that keep the carrier continuous."""
     if len(parts) == 1:
         return parts[0]
-    frequency, notch_rad = float(np.mean([part.frequency for part in parts])), 2 * np.pi / order
+    shares = np.diff(bounds) / bounds[-1]
+    frequency, notch_rad = float(shares @ [part.frequency for part in parts]), 2 * np.pi / order
     whole, phases, positions, end_rad = [], [], [], parts[0].phase_rad[:, 0]
     for part, start, length in zip(parts, bounds, np.diff(bounds), strict=False):
         part = part.turned(notch_rad * np.rint((part.phase_rad[:, 0] - end_rad) / notch_rad))
@@ -83,13 +84,13 @@ def joined(parts: list[Symbols], bounds: np.ndarray, order: int) -> Symbols:
         phases.append(part.phase_rad + 2 * np.pi * (part.frequency * times - frequency * (start + times)))
         positions.append(start + (np.arange(length) if part.positions is None else part.positions))
         end_rad = part.phase_rad[:, -1] + 2 * np.pi * part.frequency * length
-    gap_share = float(np.mean([part.gap_share for part in parts]))
+    gap_share = float(shares @ [part.gap_share for part in parts])
     return Symbols(
         np.hstack([part.shown for part in whole]),
         np.hstack([part.corrected for part in whole]),
         frequency,
         np.hstack(phases),
-        float(np.mean([part.overfit for part in parts])),
+        float(shares @ [part.overfit for part in parts]),
         parts[0].traces,
         gap_share,
         np.concatenate(positions) if gap_share else None,

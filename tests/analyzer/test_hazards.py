@@ -100,3 +100,16 @@ def test_a_tracked_capture_reads_as_it_would_blindly(change):
     assert tracked.symbol_rate_hz == pytest.approx(blind.symbol_rate_hz, rel=1e-6)
     assert tracked.frequency_offset_hz == pytest.approx(blind.frequency_offset_hz, abs=1e6)
     assert tracked.cd_ps_nm == pytest.approx(blind.cd_ps_nm, abs=15)
+
+
+def test_a_drift_too_slow_to_show_within_a_segment_is_followed_over_a_long_record():
+    link = LINK.changed(symbol_count=1 << 20, drift_rad_s=4e3, sample_rate_hz=50e9)
+    assert analyzer.analyze(simulate(link, 0).capture).snr_db == pytest.approx(SNR_DB, abs=0.15)
+
+
+def test_tracking_a_slow_sweep_of_osnr_does_not_flatter_it():
+    live = analyzer.Analyzer()
+    for step in range(50):
+        link = LINK.changed(format="QPSK", osnr_db=16 + 0.2 * step)
+        report = live.analyze(capture := simulate(link, 0).capture)
+    assert report.snr_db == pytest.approx(analyzer.analyze(capture).snr_db, abs=0.05)
