@@ -16,7 +16,14 @@ from analyzer.dsp.hop import Hop, find_hop, is_steady
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
 from analyzer.dsp.rings import RING_EDGES, RINGS, ring_sums, sort_into_rings, strip
-from analyzer.dsp.smoothing import best_angle_decay, best_decay, follow, follow_angle, strongest_tone
+from analyzer.dsp.smoothing import (
+    best_angle_decay,
+    best_decay,
+    follow,
+    follow_angle,
+    least_steady,
+    strongest_tone,
+)
 
 _SEGMENT = 1024
 _BLOCK = 16
@@ -98,7 +105,9 @@ def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = 
         eighth, eighth_margin = _line(symbols, 8, 4)
         if eighth_margin > 1 and (eighth.strength > 1.5 * line.strength or margin < 1):
             line, margin = eighth, eighth_margin
-    if margin > (3 if hasty else 1):
+    if margin < 1 and not hasty and symmetry is None:  # quiet lasers let longer segments show a fainter line
+        line, margin = _line(symbols, 4, 4, 4 * _SEGMENT)
+    if margin > (3.5 if hasty else 1):
         return line
     raise Refusal(
         "no_lock",
@@ -107,10 +116,11 @@ def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = 
     )
 
 
-def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float]:
+def _line(symbols: Complex, order: int, fold: int, size: int = _SEGMENT) -> tuple[Line, float]:
     """The strongest line, and its height over the most that noise would reach."""
-    size = min(_SEGMENT, symbols.shape[1])
-    symbols = symbols[:, : symbols.shape[1] // size * size]
+    segments = max(round(symbols.shape[1] / size), 1)
+    size = fft.prev_fast_len(symbols.shape[1] // segments)
+    symbols = symbols[:, : segments * size]
     by_ring, counts = sort_into_rings(symbols, order, symbols.size)
     is_used = counts > 0.01 * symbols.size
     # Now each ring's spectrum has a mean power of one, where there is no line.
@@ -126,7 +136,7 @@ def _line(symbols: Complex, order: int, fold: int) -> tuple[Line, float]:
     weights = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() * scale
     frequency = peak_position(total, int(peak + (total[(peak + 1) % size] > total[peak])) % size) / size
     line = Line(order, frequency / order, weights, fold, excess / symbols.size)
-    return line, excess / (special.gammainccinv(terms, 1e-8) - terms)
+    return line, excess / (special.gammainccinv(terms, 2e-6) - terms)
 
 
 def coarse_carrier(symbols: Complex, line: Line) -> Carrier:
@@ -170,7 +180,8 @@ def smooth_phase(readings: Real, decays: list[Scalar] | None) -> list[Scalar]:
     """
     if len(readings) == 2:
         _sum_and_difference(readings[0], readings[1], np.float32(0.5))
-    decays = decays or [best_decay(part) for part in readings]
+    # One polarization can slip or drift against the other anywhere in the record.
+    decays = decays or [best_decay(readings[0]), *(best_decay(least_steady(part)) for part in readings[1:])]
     for part, decay in zip(readings, decays, strict=True):
         follow(part, decay)
     if len(readings) == 2:

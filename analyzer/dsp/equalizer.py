@@ -109,6 +109,17 @@ class Equalizer:
         flat = taps.reshape(len(taps), -1)
         return float(np.vecdot(flat, flat @ self.covariance.T).real.mean())
 
+    def explained_by(self, taps: Complex) -> float:
+        """The share of the stream's power that comes from the source of one output."""
+        arriving = self.covariance @ taps.ravel()
+        return float(
+            np.vdot(arriving, arriving).real
+            * self.length
+            / self.stride
+            / self.covariance.trace().real
+            / self.power_of(taps)
+        )
+
     def response(self, taps: Complex) -> np.ndarray:
         """By output, `RESPONSE_FREQUENCIES` and input.
 

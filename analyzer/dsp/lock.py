@@ -10,7 +10,7 @@ from analyzer.dsp.carrier import Line, coarse_carrier, smooth_phase
 from analyzer.dsp.fir import correlate_stream, filter_stream
 from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
-from analyzer.dsp.slips import unslip
+from analyzer.dsp.slips import find_slip
 from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.dsp.template import Template, learn
 
@@ -48,11 +48,14 @@ class Lock:
             self._spin *= self.is_data
             self._data_share = float(self.is_data.mean())
         self._decays: list[Scalar] | None = None
+        self._slips = [(0, 0)] * len(equalized)
         self._rotation, self.turned, self.corrected = (np.empty_like(equalized) for _ in range(3))
         self._turn(equalized)
         if earlier is not None and earlier._has_strong_image:
-            for row, phase_rad in enumerate(self.phase_rad):
-                unslip(self.turned[row], phase_rad, earlier.template, earlier.mirror[row])
+            self._slips = [
+                find_slip(row, earlier.template, each)
+                for row, each in zip(self.turned, earlier.mirror, strict=True)
+            ]
             self._turn(equalized)
         self._bias, square, _, mean_square = _moments(self.turned, self.turned)
         improper = (square - self._bias**2) / (mean_square.real - np.abs(self._bias) ** 2)
@@ -151,6 +154,8 @@ class Lock:
         phase_rad = self.phase_rad[:, ::PHASE_STEP].astype(float)
         if self.carrier.hop is not None:
             phase_rad += 2 * np.pi * self.carrier.hop.cycles(PHASE_STEP * np.arange(phase_rad.shape[1]))
+        for row, (at, quarters) in zip(phase_rad, self._slips, strict=True):
+            row[at // PHASE_STEP :] += np.pi / 2 * quarters
         return phase_rad
 
     def traces(self, cancelled: Complex) -> Traces:
@@ -189,6 +194,10 @@ class Lock:
     def _turn(self, equalized: Complex) -> None:
         for k, row in enumerate(equalized):
             _turn(row, self.phase_rad[k], self._spin, self._rotation[k], self.turned[k])
+            at, quarters = self._slips[k]
+            if quarters:  # kept out of the phase, where smoothing would smear it
+                self._rotation[k, at:] *= -1j * quarters
+                self.turned[k, at:] *= -1j * quarters
 
     def _correct(self) -> None:
         for k, row in enumerate(self.turned):

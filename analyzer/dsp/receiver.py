@@ -16,11 +16,13 @@ from analyzer.dsp.kernel import Complex
 from analyzer.dsp.memory import Memory, SharpLock
 from analyzer.dsp.reception import CLEAN_NOISE, CLEARLY_BETTER, FrontEnd, Reception
 from analyzer.dsp.segments import demodulate_all, locked
+from analyzer.dsp.skew import coarse_skew, deskewed
 from analyzer.dsp.spectrum import find_band
 from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
 
+_POOR_NOISE = 0.1
 _TRACKING_SYMBOLS = 12288
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 
@@ -49,6 +51,12 @@ def receive(
             found = _attempt(samples, sample_rate_hz, settings, last)
     if found.memory is None:
         found = _attempt(samples, sample_rate_hz, settings, None)
+    may_deskew = settings.iq_correction and settings.skew_ps is None
+    if may_deskew and found.noise > _POOR_NOISE and (skew := coarse_skew(samples)) is not None:
+        other = _attempt(deskewed(samples, skew), sample_rate_hz, settings, None)
+        if other.front_end is not None and other.noise < CLEARLY_BETTER * found.noise:
+            skew_ps = other.front_end.skew_ps + skew * 1e12 / sample_rate_hz
+            return replace(other, front_end=replace(other.front_end, skew_ps=skew_ps), memory=None)
     if found.band is not None and found.band.looks_mirrored and found.noise > CLEAN_NOISE:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, None)
         # One polarization and its own mirror image add up to a sharp line, which is no lock.

@@ -13,6 +13,7 @@ from analyzer.dsp.refusal import Refusal
 _OBLONG_HINT = 0.06
 _FAINT_SHARE = 0.08
 _NOISE_SHARE = 0.6
+_MOST_OF_IT = 0.68
 _SHAPED_KURTOSIS = -0.3
 _SHAPED_SYMBOLS = 12288
 _CLEARLY_DEEPER = 0.003
@@ -59,6 +60,8 @@ def separate(equalizer: Equalizer, opening: Complex, polarizations: int | None, 
         )
         if second.is_locked and not _same_source(first.output, second.output, centre):
             return np.concatenate([first.taps, second.taps])
+        if second.is_locked and equalizer.explained_by(first.taps) > _MOST_OF_IT:
+            share = 0.0
     if share < _NOISE_SHARE and polarizations is None:
         return first.taps
     reason = (

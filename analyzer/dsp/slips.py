@@ -4,15 +4,15 @@ import numpy as np
 
 from analyzer.dsp.arrays import power
 from analyzer.dsp.fir import filter_stream
-from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.kernel import Complex
 from analyzer.dsp.template import Template
 
 _BLOCK = 16
 _SIGNIFICANT = 4.5
 
 
-def unslip(turned: Complex, phase_rad: Real, template: Template, mirror: Complex) -> None:
-    """Add a quarter turn to one polarization's ``phase_rad`` from where its image, ``mirror``, changes sign."""
+def find_slip(turned: Complex, template: Template, mirror: Complex) -> tuple[int, int]:
+    """Where one polarization's image, ``mirror``, changes sign, and the quarter turns that it slipped: 0 for none."""
     reach, bias = len(mirror) // 2, turned.mean()
     count = (len(turned) - 2 * reach) // _BLOCK * _BLOCK
     centred = turned - bias
@@ -27,7 +27,8 @@ def unslip(turned: Complex, phase_rad: Real, template: Template, mirror: Complex
     least = min(
         abs(before[split]) / np.sqrt(lengths[split]), abs(after[split]) / np.sqrt(lengths[-1 - split])
     )
-    if before[split] * after[split] < 0 and least > _SIGNIFICANT * scatter:
-        at = reach + _BLOCK * (split + 1)
-        # The image cannot tell which way it slipped, but the bias can.
-        phase_rad[at:] += np.copysign(np.pi / 2, np.vdot(turned[:at].sum(), turned[at:].sum()).imag)
+    if before[split] * after[split] > 0 or least <= _SIGNIFICANT * scatter:
+        return 0, 0
+    at = reach + _BLOCK * (split + 1)
+    # The image cannot tell which way it slipped, but the bias can.
+    return at, 1 if np.vdot(turned[:at].sum(), turned[at:].sum()).imag > 0 else -1

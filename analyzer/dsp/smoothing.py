@@ -24,6 +24,16 @@ def best_decay(values: Real) -> Scalar:
     return _DECAYS[misses.argmin()]
 
 
+def least_steady(values: Real) -> Real:
+    """As many as `best_decay` tries, around the largest change from one eighth of that to the next."""
+    step = _TRIAL_LENGTH // 8
+    if len(values) <= _TRIAL_LENGTH:
+        return values
+    sums = values[: len(values) // step * step].reshape(-1, step).sum(axis=1)
+    middle = step * (int(np.abs(sums[1:] - sums[:-1]).argmax()) + 1)
+    return values[max(min(middle - _TRIAL_LENGTH // 2, len(values) - _TRIAL_LENGTH), 0) :]
+
+
 def best_angle_decay(phasors: Complex) -> tuple[Scalar, float]:
     """The window for `follow_angle`, and how well it predicts the phasors (their mean projection on it)."""
     trial, (scores, leads) = phasors[: _TRIAL_LENGTH // 4], np.empty((2, LANES), np.float32)

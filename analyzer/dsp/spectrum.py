@@ -159,6 +159,10 @@ def _sharp_edges(density: Real, low: float, high: float) -> tuple[float, float] 
     """Steep edges, which stay where they are when a receiver's roll-off tilts the band."""
     width = high - low
     smooth = blur(density, max(width / 70, 1), wrap=False)
+    # Whatever rises again beyond the band is a neighbour.
+    first, last = max(int(low), 0) + 1, min(int(high), len(smooth) - 1)
+    smooth[:first] = np.minimum.accumulate(smooth[:first][::-1])[::-1]
+    smooth[last:] = np.minimum.accumulate(smooth[last:])
     reach = max(round(0.06 * width), 2)
     edges = []
     for edge, inward in ((low, 1), (high, -1)):

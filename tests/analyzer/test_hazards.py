@@ -22,6 +22,29 @@ CASES = {
     "a hop": {"hop_hz": 60e6, "hop_at": 0.6},
     "a hop while training": {"hop_hz": -40e6, "hop_at": 0.15},
     "a slip under transmitter skew": {"hop_rad": np.pi / 2, "hop_at": 0.7, "tx_skew_ps": 4.0},
+    "an eighth of a turn under transmitter skew": {
+        "hop_rad": 0.8,
+        "hop_at": 0.76,
+        "tx_skew_ps": 4.0,
+        "symbol_count": 49152,
+    },
+    "skew that makes I and Q alike": {
+        "sample_rate_hz": 400e9,
+        "frequency_offset_hz": 60e9,
+        "rx_skew_ps": 4.0,
+    },
+    "both skews on one polarization": {
+        "polarizations": 1,
+        "format": "QPSK",
+        "tx_skew_ps": 6.5,
+        "rx_skew_ps": -7.5,
+    },
+    "a neighbour cut by the scope": {
+        "neighbour_spacing_hz": 37e9,
+        "neighbour_power_db": 2.0,
+        "rolloff": 0.05,
+        "frequency_offset_hz": -4e9,
+    },
     "stronger neighbours": {"neighbour_spacing_hz": 45e9, "neighbour_power_db": 3.0, "sample_rate_hz": 160e9},
     "pilots off the grid": {"format": "8QAM", "pilot_period": 32, "training_power_db": 0.0},
     "pilots in BPSK": {"format": "BPSK", "pilot_period": 32, "training_power_db": 0.0},
@@ -44,6 +67,7 @@ def test_the_signal_is_read_as_it_was_sent(name):
     assert report.frequency_offset_hz == pytest.approx(link.frequency_offset_hz, abs=1e8)
     assert -0.75 < report.snr_db - link.ase_snr_db < 0.2
     assert any(LEFT_OUT in each for each in report.warnings) == bool(link.pilot_period or link.header_symbols)
+    assert report.receiver["skew_ps"][0] == pytest.approx(link.rx_skew_ps, abs=0.3)
     if link.entropy_bits:
         assert report.entropy_bits == pytest.approx(link.entropy_bits, abs=0.05)
 
