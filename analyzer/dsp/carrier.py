@@ -15,7 +15,7 @@ from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.hop import Hop, find_hop, is_steady
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
 from analyzer.dsp.refusal import Refusal
-from analyzer.dsp.rings import RING_EDGES, RINGS, ring_sums, sort_into_rings, strip
+from analyzer.dsp.rings import RING_OF_STEP, RING_TOPS, RINGS, ring_sums, sort_into_rings, strip
 from analyzer.dsp.smoothing import (
     best_angle_decay,
     best_decay,
@@ -97,16 +97,14 @@ def find_line(symbols: Complex, symmetry: tuple[int, int] | None, hasty: bool = 
         symmetry = (2, 2)
     line, margin = _line(symbols, *(symmetry or (4, 4)))
     # 8PSK's faults can give it a faint fourth-power line too.
-    if (
-        symmetry is None
-        and line.strength < 0.2
-        and (margin < 3 or np.square(power(symbols[:, :2048])).mean() < 1.3)
-    ):
+    if symmetry is None and line.strength < 0.2 and np.square(power(symbols[:, :2048])).mean() < 1.3:
         eighth, eighth_margin = _line(symbols, 8, 4)
         if eighth_margin > 1 and (eighth.strength > 1.5 * line.strength or margin < 1):
             line, margin = eighth, eighth_margin
     if margin < 1 and not hasty and symmetry is None:  # quiet lasers let longer segments show a fainter line
         line, margin = _line(symbols, 4, 4, 4 * _SEGMENT)
+        if margin < 1:  # as with eight points on each of two rings
+            line, margin = _line(symbols, 8, 4)
     if margin > (3.5 if hasty else 1):
         return line
     raise Refusal(
@@ -135,7 +133,7 @@ def _line(symbols: Complex, order: int, fold: int, size: int = _SEGMENT) -> tupl
     near = spectra[:, :, np.arange(peak - 1, peak + 3) % size].reshape(RINGS, -1) * scale[:, None]
     weights = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() * scale
     frequency = peak_position(total, int(peak + (total[(peak + 1) % size] > total[peak])) % size) / size
-    line = Line(order, frequency / order, weights, fold, excess / symbols.size)
+    line = Line(order, frequency / order, weights[RING_OF_STEP], fold, excess / symbols.size)
     return line, excess / (special.gammainccinv(terms, 2e-6) - terms)
 
 
@@ -193,7 +191,7 @@ def upright(symbols: Complex, order: int) -> float:
     """The angle that puts a mirror line of the constellation on I, and its corners on the diagonals."""
     sums, counts = ring_sums(symbols[:, :: max(1, symbols.size // 16384) | 1].ravel(), order)
     angle = np.angle(np.sum(sums**2 / np.maximum(counts, 1))) / 2
-    corners = np.sum(sums * np.append(RING_EDGES, 1.5) ** 4) * np.exp(-1j * angle)
+    corners = np.sum(sums * RING_TOPS**4) * np.exp(-1j * angle)
     if (corners.real > 0) == (order == 4):
         angle += np.pi
     return float(-angle / order)

@@ -74,8 +74,10 @@ def _finish(lock: Lock, line: Line, overfit: float, echoes: bool) -> Symbols:
     turn_rad = upright(corrected, line.order)
     turn = np.complex64(np.exp(1j * turn_rad))
     factor = turn / np.sqrt(mean_power(corrected))[:, None]
-    shown *= factor * lock.scale
-    corrected *= factor
+    shown, corrected = (
+        shown * (factor * lock.scale),
+        corrected * factor,
+    )  # the next segment starts from the lock's own
     traces = replace(traces, bias=traces.bias * turn, mirror=traces.mirror * turn**2)
     phase_rad = lock.phase_steps_rad() - turn_rad
     return Symbols(shown, corrected, lock.carrier.frequency, phase_rad, overfit, traces, gap_share, positions)

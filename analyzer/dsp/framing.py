@@ -7,7 +7,7 @@ import numpy as np
 from analyzer.dsp.arrays import power, tone
 from analyzer.dsp.kernel import Complex, Real, kernel, scratch
 from analyzer.dsp.lanes import LANES, load, spread, store
-from analyzer.dsp.rings import RINGS, raised_directions
+from analyzer.dsp.rings import RING_OF_STEP, raised_directions
 
 _BLOCK = 32
 _GAP_POWER = 0.33
@@ -16,7 +16,7 @@ _STEADY = 0.3  # of the usual variance of the power
 _PERIODS = range(65, 129)  # every shorter one divides one of these
 _PILOT_SYMBOLS = 6144
 _SIGNIFICANT = 46.0
-_RING_MARKS = np.exp(0.9j * np.arange(RINGS)).astype(np.complex64)
+_RING_MARKS = np.exp(0.9j * RING_OF_STEP).astype(np.complex64)
 
 
 def data_symbols(symbols: Complex, square_frequency: float | None = None) -> np.ndarray | None:
@@ -91,9 +91,9 @@ def _block_powers(first: Complex, last: Complex, level: Real, variance: Real) ->
 
 def _marks(symbols: Complex, order: int) -> Real:
     """Four for each symbol, from its ring and its raised direction: of no mean, unrelated, and of unit power at most."""
-    rings, raised = raised_directions(symbols, order)
+    steps, raised = raised_directions(symbols, order)
     marks = np.empty((len(symbols), 2), np.complex64)
-    for column, values in enumerate((_RING_MARKS.take(rings), raised)):
+    for column, values in enumerate((_RING_MARKS.take(steps), raised)):
         marks[:, column] = values - values.sum() / len(values)
     rails = marks.view(np.float32)
     strengths, axes = np.linalg.eigh(rails.T @ rails / len(rails))

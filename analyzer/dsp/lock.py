@@ -1,6 +1,7 @@
 """The state of a lock on a run of symbols: carrier, the transmitter's static faults, and the template."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +11,7 @@ from analyzer.dsp.carrier import Line, coarse_carrier, smooth_phase
 from analyzer.dsp.fir import correlate_stream, filter_stream
 from analyzer.dsp.framing import data_symbols
 from analyzer.dsp.kernel import Complex, Real, Scalar, kernel
+from analyzer.dsp.rings import learned_weights
 from analyzer.dsp.slips import find_slip
 from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.dsp.template import Template, learn
@@ -18,6 +20,7 @@ MIRROR_REACH = 8
 _SHARP_NOISE = 0.03
 _SHARP_STRENGTH = 0.4  # only a few clusters give such a line, and they are apart under more noise
 _SKEW_SHOWS = 40.0  # noise alone gives 16, for as many taps
+_WEIGHED_SYMBOLS = 8192
 _GLANCE = 67
 _TRACE_SYMBOLS = 1 << 15
 
@@ -39,6 +42,8 @@ class Lock:
     """
 
     def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
+        if earlier is not None and earlier.is_sharp:
+            line = replace(line, weights=earlier._weights)
         self._line = line
         self.is_data = data_symbols(equalized, 2 * line.frequency if line.order == 2 else None)
         self.carrier = coarse_carrier(equalized if self.is_data is None else equalized * self.is_data, line)
@@ -85,6 +90,11 @@ class Lock:
         mirror = self._mirror.copy()
         mirror[:, MIRROR_REACH] = self._image
         return mirror
+
+    @cached_property
+    def _weights(self) -> Complex:
+        """A dense constellation's line is many times stronger with these than with the first, blind ones."""
+        return learned_weights(self.turned[:, :_WEIGHED_SYMBOLS], self._line.order)
 
     @property
     def _has_strong_image(self) -> bool:

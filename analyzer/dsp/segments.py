@@ -50,7 +50,8 @@ def demodulate_all(
             continue
         known, part, errors = result
         if not parts:
-            first, found.noise = (known.taps, errors), float(mean_power(errors).mean())
+            # A template that found no clusters pulls nowhere.
+            first, found.noise = (known.taps, errors), float(mean_power(errors).mean()) or math.inf
         parts.append(part)
         bounds.append(high)
         middle, turn_rad = (low + high) / 2, math.sqrt(equalizer.power_of(known.drift))

@@ -11,6 +11,7 @@ from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.refusal import Refusal
 
 _SEGMENTS = 24
+_WIDEST = 0.85  # of the sample rate
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,9 @@ def _find_band(samples: Complex, size: int) -> Band:
     broad = blurred if lineless is raw else blur(lineless, max(size / 256, 3))
     floor = max(_quantile(broad, 0.05), 1e-4 * broad.max())
     low, high = _half_power_edges(broad, floor)
+    if high - low > _WIDEST * size:  # that was the noise, which the scope's own filter cuts off
+        floor = _quantile(broad, 0.2)
+        low, high = _half_power_edges(broad, floor)
 
     # A laser's own skirts are a band too, but one that holds far more in its middle than a signal can.
     near_peak = np.roll(raw, -int(raw.argmax()) + size // 200)[: size // 100 + 1].sum()
@@ -86,7 +90,8 @@ def _find_band(samples: Complex, size: int) -> Band:
         )
 
     density = blur(lineless, max((high - low) / 200, 0.7))
-    low, high = _sharp_edges(lineless - floor, low, high) or (low, high)
+    if (sharp := _sharp_edges(lineless - floor, low, high)) and sharp[1] - sharp[0] < _WIDEST * size:
+        low, high = sharp
     return Band(
         density,
         floor,

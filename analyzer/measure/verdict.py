@@ -16,6 +16,7 @@ from analyzer.units import to_db
 SHORT_PATTERN = "the data repeat too soon to equalize this signal blindly: use PRBS11 or a longer pattern"
 _UNRESOLVED = "the points of this grid are not resolved: record more symbols, or give the format"
 _BLURRED = 0.02
+_CLEAR_GRID_NOISE = 0.006
 _GRACE_DB = 2.5
 _LONGEST_SHORT = 1100
 _ONE_INPUT_GRACE_DB = 1.2
@@ -73,13 +74,6 @@ def name_format(
         raise _unknown(
             f"cannot tell {grid} from {other} at this SNR: record more symbols, or give the format"
         )
-    # Any filled square has 64QAM's outline, and only its clusters set it apart from a denser grid.
-    if (
-        fit.format == "64QAM"
-        and "256QAM" in fits
-        and fits["256QAM"].log_likelihood > fit.log_likelihood - _DOUBT_NATS / 2
-    ):
-        raise _unknown(_UNRESOLVED)
     # Far enough down, any blurred square of points could be any other.
     if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:
         raise _unknown(f"too noisy to be sure that it is {fit.format}: if it is, give the format")
@@ -94,10 +88,10 @@ def check_one_input(fit: Fit, confidence: float) -> None:
 
 
 def check_grid(symbols: Complex, fit: Fit) -> None:
-    """The densest formats have no denser rival, so the symbols themselves must show their grid."""
-    if len(fit.points) > 64:
+    """Any filled square has a dense format's outline, so the symbols themselves must show their grid."""
+    if len(fit.points) > 64 or (len(fit.points) == 64 and fit.additive_noise > _CLEAR_GRID_NOISE):
         half_step = np.abs(fit.points.real).min() * math.sqrt(fit.signal_power)
-        rails = np.ascontiguousarray(symbols[:, :16384]).view(np.float32)
+        rails = np.ascontiguousarray(symbols[:, :32768]).view(np.float32)
         inner = rails[np.abs(rails) < 6 * half_step]  # which compression leaves in place
         if -np.cos(np.pi / half_step * inner).sum() < 4 * math.sqrt(len(inner) / 2):
             raise _unknown(_UNRESOLVED)

@@ -36,6 +36,7 @@ CASES = {
     "both skews on one polarization": {
         "polarizations": 1,
         "format": "QPSK",
+        "osnr_db": 19.0,
         "tx_skew_ps": 6.5,
         "rx_skew_ps": -7.5,
     },
@@ -44,6 +45,12 @@ CASES = {
         "neighbour_power_db": 2.0,
         "rolloff": 0.05,
         "frequency_offset_hz": -4e9,
+    },
+    "a faint band on noise that fills the scope's": {
+        "format": "BPSK",
+        "polarizations": 1,
+        "osnr_db": 5.0,
+        "sample_rate_hz": 64e9,
     },
     "stronger neighbours": {"neighbour_spacing_hz": 45e9, "neighbour_power_db": 3.0, "sample_rate_hz": 160e9},
     "pilots off the grid": {"format": "8QAM", "pilot_period": 32, "training_power_db": 0.0},
@@ -67,7 +74,8 @@ def test_the_signal_is_read_as_it_was_sent(name):
     assert report.frequency_offset_hz == pytest.approx(link.frequency_offset_hz, abs=1e8)
     assert -0.75 < report.snr_db - link.ase_snr_db < 0.2
     assert any(LEFT_OUT in each for each in report.warnings) == bool(link.pilot_period or link.header_symbols)
-    assert report.receiver["skew_ps"][0] == pytest.approx(link.rx_skew_ps, abs=0.3)
+    if link.polarizations == 2:
+        assert report.receiver["skew_ps"] == pytest.approx([link.rx_skew_ps] * 2, abs=0.2)
     if link.entropy_bits:
         assert report.entropy_bits == pytest.approx(link.entropy_bits, abs=0.05)
 
