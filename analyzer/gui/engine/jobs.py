@@ -3,6 +3,7 @@
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from analyzer.gui.messages import Notice, Send
@@ -39,7 +40,8 @@ class Jobs:
         self._is_ending = True
         self.start(last)
         while threads := list(self._threads):
-            threads[0].join(0.05)
+            with suppress(RuntimeError):  # another job has listed it, and is about to start it
+                threads[0].join(0.05)
 
 
 def in_background(work: Callable[..., Any], *arguments: Any) -> None:
