@@ -37,7 +37,7 @@ def head_start() -> Iterator[None]:
 
 
 def compile_measures() -> None:
-    """The last to be needed comes first, so that the two processes meet in the middle."""
+    """About half of the work, each part done before the other process comes to need it."""
     import gc
 
     gc.disable()  # a sixth of the time, in a process that is about to end
@@ -48,12 +48,11 @@ def compile_measures() -> None:
     from analyzer.dsp.template import learn
     from analyzer.measure.likelihood import fit_formats
     from analyzer.modulation import CONSTELLATIONS
-    from analyzer.render import amplitude_histogram, intensity
+    from analyzer.render import amplitude_histogram
 
     points, rng = CONSTELLATIONS["QPSK"], np.random.default_rng(0)
-    expected(gray_alphabet(points), np.full(len(points), 1 / len(points)), 0.01)
-    symbols = rng.choice(points, 1000) + rng.normal(0, 0.1, 2000).view(complex)
-    rows = symbols.astype(np.complex64)[None]
-    for measure in (fit_formats, amplitude_histogram, intensity):
-        measure(rows)
+    rows = (rng.choice(points, 1000) + rng.normal(0, 0.1, 2000).view(complex)).astype(np.complex64)[None]
     learn(rows, 4).errors(rows)
+    for measure in (amplitude_histogram, fit_formats):
+        measure(rows)
+    expected(gray_alphabet(points), np.full(len(points), 1 / len(points)), 0.01)

@@ -61,8 +61,11 @@ def acquire(equalizer: Equalizer, wanted: Wanted, delay_symbols: Real) -> Acquis
     best = attempt(short, 4096)
     if best.training is None or not best.training.lock.is_sharp:
         best = max(attempt(equalizer, 4096), best, key=merit)
-    # More symbols help a faint carrier, or blurred clusters; the equalizer has had more already.
-    is_faint = best.training.lock.template.noise > _BLURRED if best.training else best.equalized is not None
+    # More symbols help a faint carrier, or blurred clusters, unless it is noise that blurs them.
+    is_faint = best.equalized is not None and (
+        best.training is None
+        or (best.training.lock.template.noise > _BLURRED and _fourth_moment(best.equalized) < 1.6)
+    )
     if is_faint and equalizer.symbol_count > 8192:
         best = max(attempt(short, 24576), best, key=merit)
     return best
@@ -88,10 +91,13 @@ def _attempt(whole: Equalizer, opening: Complex, wanted: Wanted, blind: Equalize
         except Refusal:
             equalized = whole.run(taps, 32768)
             # OFDM's prefix has a clock too, and a little of what shaped signals lock on.
-            reached = Acquisition(
-                equalized=equalized if np.square(power(equalized[:, :count])).mean() < 1.8 else None
-            )
+            reached = Acquisition(equalized=equalized if _fourth_moment(equalized) < 1.8 else None)
             line = find_line(equalized, wanted.symmetry)
         return Acquisition(None, equalized, line, train(whole, taps, line, max(count, TRAINING_SYMBOLS)))
     except Refusal as refusal:
         return replace(reached, refusal=refusal.with_traceback(None))
+
+
+def _fourth_moment(equalized: Complex) -> float:
+    """Of unit-power symbols: 2 for noise, and 1 for PSK."""
+    return float(np.square(power(equalized[:, :8192])).mean())

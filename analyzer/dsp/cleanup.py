@@ -35,14 +35,25 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
         if not found.any():
             break
         before = lock.corrected.copy()
-        for output, tap, source in np.argwhere(found):
-            weight, is_mirrored = taps[output, tap, source], source >= polarizations
+        echoes_found = np.argwhere(found)
+        for output, tap, source in echoes_found:
             neighbours = before[source % polarizations, tap:]
-            add_scaled(lock.corrected[output, _REACH:-_REACH], neighbours, weight, is_mirrored)
-            if not is_mirrored:
-                add_scaled(
-                    lock.turned[output, _REACH:-_REACH], neighbours, weight / lock.scale[output, 0], False
-                )
+            add_scaled(
+                lock.corrected[output, _REACH:-_REACH],
+                neighbours,
+                taps[output, tap, source],
+                source >= polarizations,
+            )
+        # A header's own pattern can pass for an echo, which the record's other end then belies.
+        was, now = (
+            mean_power(lock.template.errors(each[:, -count:])).sum() for each in (before, lock.corrected)
+        )
+        if now > 1.01 * was:
+            lock.corrected[:] = before
+            break
+        for output, tap, source in echoes_found[echoes_found[:, 2] < polarizations]:
+            weight = taps[output, tap, source] / lock.scale[output, 0]
+            add_scaled(lock.turned[output, _REACH:-_REACH], before[source, tap:], weight, False)
         taps *= found
         mirror -= taps[rows, _REACH - MIRROR_REACH : _REACH + MIRROR_REACH + 1, polarizations + rows]
         if power(taps).sum() < 0.05 * polarizations * min(noise, 0.05):

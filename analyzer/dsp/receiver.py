@@ -22,6 +22,7 @@ from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
 from analyzer.settings import Settings
 
+_LEFT_OVER = 0.05  # of the noise: an image that is worth a second attempt
 _POOR_NOISE = 0.1
 _TRACKING_SYMBOLS = 12288
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
@@ -85,7 +86,14 @@ def _receive_real(
     return found
 
 
-def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: Memory | None) -> Reception:
+def _attempt(
+    samples: Complex,
+    sample_rate_hz: float,
+    settings: Settings,
+    last: Memory | None,
+    start: Complex | None = None,
+) -> Reception:
+    """``start`` is a correction that a first attempt's whole record has asked for."""
     found = Reception()
     with found.noting_refusal():
         conditioned = _conditioned(found, samples, settings)
@@ -93,7 +101,7 @@ def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: 
         if settings.frequency_offset_hz is not None:
             band = replace(band, centre=settings.frequency_offset_hz / sample_rate_hz)
 
-        correction = np.zeros((len(conditioned.inputs), 2), complex)
+        correction = np.zeros((len(conditioned.inputs), 2), complex) if start is None else start
         is_tracking = (
             last is not None and last.correction is not None and len(last.correction) == len(correction)
         )
@@ -122,9 +130,13 @@ def _attempt(samples: Complex, sample_rate_hz: float, settings: Settings, last: 
             change = _measure_front_end(
                 found, conditioned.samples, sample_rate_hz, tuning, correction, errors[:, :count]
             )
-            if may_fit and is_tracking and image_power(change, tuning.rate) > 0.01 * min(found.noise, 0.1):
+            correction, left = correction + change, image_power(change, tuning.rate) / min(found.noise, 0.1)
+            if may_fit and is_tracking and left > 0.01:
                 return _attempt(samples, sample_rate_hz, settings, memory)
-            correction = correction + change
+            if may_fit and left > _LEFT_OVER and start is None:
+                again = _attempt(samples, sample_rate_hz, settings, memory, correction)
+                if again.noise < found.noise:
+                    return again
         # Small changes must not add up, so the lock that learned the template stays the yardstick.
         if sharp and now:
             now = replace(now, lock=sharp.lock)

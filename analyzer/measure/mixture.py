@@ -16,6 +16,7 @@ from analyzer.modulation import maxwell_boltzmann
 
 GAIN, VARIANCE, PHASE, COMPRESSION, SHAPING = range(5)
 _NOT_PHASE = np.arange(5) != PHASE
+_FORMLESS_VARIANCE = 0.1  # under an SNR of 6 dB, compression is lost in the noise
 _SIGNIFICANT = 4.0
 _MAX_DISTORTION = 0.015  # more would let one format pass for another
 
@@ -101,6 +102,8 @@ class Fitter:
 
     def try_compression(self, always: bool = False) -> None:
         """A score test, since a parameter that is not needed only adds scatter."""
+        if self._values[VARIANCE] > _FORMLESS_VARIANCE and not always:
+            return
         if not self._free[COMPRESSION]:
             self._free[COMPRESSION] = True
             row = _covariance(self._information, self._free)[COMPRESSION]

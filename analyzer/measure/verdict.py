@@ -90,10 +90,12 @@ def check_one_input(fit: Fit, confidence: float) -> None:
 def check_grid(symbols: Complex, fit: Fit) -> None:
     """Any filled square has a dense format's outline, so the symbols themselves must show their grid."""
     if len(fit.points) > 64 or (len(fit.points) == 64 and fit.additive_noise > _CLEAR_GRID_NOISE):
-        half_step = np.abs(fit.points.real).min() * math.sqrt(fit.signal_power)
+        half_step = float(np.abs(fit.points.real).min() * math.sqrt(fit.signal_power))
         rails = np.ascontiguousarray(symbols[:, :32768]).view(np.float32)
-        inner = rails[np.abs(rails) < 6 * half_step]  # which compression leaves in place
-        if -np.cos(np.pi / half_step * inner).sum() < 4 * math.sqrt(len(inner) / 2):
+        is_inner = np.abs(rails) < 6 * half_step  # which compression leaves in place
+        if -(np.cos(math.pi / half_step * rails) * is_inner).sum() < 4 * math.sqrt(
+            np.count_nonzero(is_inner) / 2
+        ):
             raise _unknown(_UNRESOLVED)
 
 

@@ -5,6 +5,8 @@ import pytest
 
 import analyzer
 from analyzer.measure.osnr import osnr_above_snr_db
+from analyzer.modulation import CONSTELLATIONS
+from sim_backend.devices import white_noise
 from sim_backend.link import IDEAL
 from sim_backend.simulate import simulate
 
@@ -145,3 +147,11 @@ def test_tracking_a_slow_sweep_of_osnr_does_not_flatter_it():
         link = LINK.changed(format="QPSK", osnr_db=16 + 0.2 * step)
         report = live.analyze(capture := simulate(link, 0).capture)
     assert report.snr_db == pytest.approx(analyzer.analyze(capture).snr_db, abs=0.05)
+
+
+def test_a_header_with_long_runs_is_no_echo():
+    rng = np.random.default_rng(0)
+    sent = rng.choice(CONSTELLATIONS["QPSK"], 30000)
+    sent[:2000] = np.repeat(sent[:100], 20)
+    received = sent + 0.04 * np.roll(sent.conj(), 1) + white_noise(sent.shape, 0.01, rng)
+    assert analyzer.analyze(analyzer.Capture(received), symbols=True).snr_db > 19
