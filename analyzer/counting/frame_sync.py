@@ -6,9 +6,11 @@ conjugation changes. So one correlation gives every delay, and a rail that is la
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, permutations
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from analyzer.counting.alphabet import UNKNOWN, Alphabet, Indices
@@ -18,6 +20,7 @@ from analyzer.dsp.kernel import Complex, Real
 _SIGNIFICANT = 3.5  # standard deviations; each peak is then tried on the symbols themselves
 _PATIENCE = 8  # peaks that may fail
 _RIVALS = 6
+_EXCERPT, _BLOCK = 1024, 8192
 
 
 @dataclass(frozen=True)
@@ -44,9 +47,9 @@ class Frame:
         self._signatures = _signature(np.append(alphabet.points, 0).astype(np.complex64)[sent])
         self._spectra: dict[int, Complex] = {}
 
-    def find(self, comparison: Comparison) -> Match | None:
-        """Offer ``comparison`` every copy that shows in it."""
-        peaks, is_distinct = self._peaks(comparison.received)
+    def find(self, comparison: Comparison, is_hasty: bool = False) -> Match | None:
+        """Offer ``comparison`` every copy that shows in it; or in haste, the one that an excerpt shows best."""
+        peaks, is_distinct = (self._excerpt_peak if is_hasty else self._peaks)(comparison.received)
         if not peaks:
             return None
         first, comparison.conjugated, is_sure = self._likeliest(comparison, peaks)
@@ -59,6 +62,24 @@ class Frame:
             if peak.column == first.column:
                 failures += not self._follow(comparison, replace(peak, q_start=peak.i_start + lag))
         return self._match(comparison, first, is_distinct, is_sure)
+
+    @cached_property
+    def _block_spectra(self) -> Complex:
+        """Of blocks that overlap by an excerpt, by column."""
+        padded = np.pad(self._signatures, ((0, 0), (0, _BLOCK)))
+        return fft.rfft(sliding_window_view(padded, _BLOCK, axis=1)[:, :: _BLOCK - _EXCERPT])
+
+    def _excerpt_peak(self, received: Complex) -> tuple[list[Placing], bool]:
+        if len(received) < 2 * _BLOCK:
+            return [], False
+        first = len(received) // 4
+        excerpt = fft.rfft(_signature(received[first : first + _EXCERPT]), _BLOCK).conj()
+        heights = fft.irfft(self._block_spectra * excerpt, overwrite_x=True)[..., : _BLOCK - _EXCERPT]
+        heights = heights.reshape(len(heights), -1)
+        places, tops = heights.argmax(axis=1), heights.max(axis=1)
+        column = int(tops.argmax())
+        start = first - int(places[column])
+        return [Placing(column, start, start)], bool(tops.min() < 0.4 * tops.max())
 
     def _peaks(self, received: Complex) -> tuple[list[Placing], bool]:
         """The highest first, and whether they tell the columns apart."""

@@ -108,7 +108,11 @@ def _count(received: Complex, model: SignalModel, alphabet: Alphabet, reference:
     for frame in reference.frames(alphabet):
         comparison = Comparison(received, model.points, alphabet.turns)
         try:
-            if (match := frame.find(comparison)) is None:
+            match = frame.find(comparison, is_hasty=True)
+            if match is None or np.count_nonzero(~comparison.is_matched & (received != 0)) > _WORTH_TELLING:
+                comparison = Comparison(received, model.points, alphabet.turns)
+                match = frame.find(comparison)
+            if match is None:
                 raise Mismatch("the reference is nowhere in the record; check that it is what was sent")
             return _tally(comparison, match, alphabet, model)
         except Mismatch as mismatch:
