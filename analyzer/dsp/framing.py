@@ -31,7 +31,9 @@ def data_symbols(symbols: Complex, square_frequency: float | None = None) -> np.
         np.partition(each, len(each) // 2)[len(each) // 2] for each in (level, variance)
     )
     scatter = math.sqrt(max(usual_variance, 0) / (_BLOCK * len(symbols)))
-    is_out = (level < _GAP_POWER) | (level > usual_level * (1 + max(_LOUD * scatter, 0.5)))
+    is_loud = level > usual_level * (1 + max(_LOUD * scatter, 0.5))
+    # A burst of noise is loud too, but unsteady, and its errors must count.
+    is_out = (level < _GAP_POWER) | (is_loud & (variance < min(usual_variance + 0.05, 0.6)))
     is_odd = variance < _STEADY * usual_variance * (usual_variance > 0.2)
     if square_frequency is not None:
         squares = np.square(symbols[:, : len(level) * _BLOCK]).reshape(len(symbols), -1, _BLOCK)

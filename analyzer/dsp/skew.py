@@ -21,6 +21,7 @@ def coarse_skew(samples: Complex) -> float | None:
     """Of Q after I in samples, common to the inputs. ``None`` unless it is both clear and large."""
     count = min(samples.shape[1] // _SIZE, _SEGMENTS)
     segments = samples[:, : count * _SIZE].reshape(len(samples), count, _SIZE)
+    segments = segments / (np.abs(segments).max() + np.float32(1e-30))
     segments = (segments - segments.mean(axis=(1, 2), keepdims=True)) * np.hanning(_SIZE).astype(np.float32)
     i, q = (fft.rfft(rail)[..., 1:-1] for rail in (segments.real, segments.imag))
     strength = np.sqrt(power(i).sum(axis=1) * power(q).sum(axis=1)) + np.float32(1e-30)

@@ -155,3 +155,12 @@ def test_a_header_with_long_runs_is_no_echo():
     sent[:2000] = np.repeat(sent[:100], 20)
     received = sent + 0.04 * np.roll(sent.conj(), 1) + white_noise(sent.shape, 0.01, rng)
     assert analyzer.analyze(analyzer.Capture(received), symbols=True).snr_db > 19
+
+
+def test_a_burst_of_noise_is_no_header_and_its_errors_count():
+    shot = simulate(LINK, 0)
+    samples = shot.capture.samples.copy()
+    samples[:, 30000:30500] += white_noise((2, 500), 2.5 * samples.var(), np.random.default_rng(0))
+    report = analyzer.analyze(analyzer.Capture(samples, LINK.sample_rate_hz), reference=shot.sent)
+    assert not any(LEFT_OUT in each for each in report.warnings)
+    assert report.ber > 1e-3
