@@ -24,6 +24,7 @@ from analyzer.settings import Settings
 
 _LEFT_OVER = 0.05  # of the noise: an image that is worth a second attempt
 _POOR_NOISE = 0.1
+_FAR_OFFSET = 0.05  # cycles a sample
 _TRACKING_SYMBOLS = 12288
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 
@@ -52,12 +53,8 @@ def receive(
             found = _attempt(samples, sample_rate_hz, settings, last)
     if found.memory is None:
         found = _attempt(samples, sample_rate_hz, settings, None)
-    may_deskew = settings.iq_correction and settings.skew_ps is None
-    if may_deskew and found.noise > _POOR_NOISE and (skew := coarse_skew(samples)) is not None:
-        other = _attempt(deskewed(samples, skew), sample_rate_hz, settings, None)
-        if other.front_end is not None and other.noise < CLEARLY_BETTER * found.noise:
-            skew_ps = other.front_end.skew_ps + skew * 1e12 / sample_rate_hz
-            return replace(other, front_end=replace(other.front_end, skew_ps=skew_ps), memory=None)
+    if settings.iq_correction and settings.skew_ps is None:
+        found = _or_deskewed(found, samples, sample_rate_hz, settings)
     if found.band is not None and found.band.looks_mirrored and found.noise > CLEAN_NOISE:
         other = _attempt(np.stack([samples[0], samples[1].conj()]), sample_rate_hz, settings, None)
         # One polarization and its own mirror image add up to a sharp line, which is no lock.
@@ -67,6 +64,21 @@ def receive(
             )
             return other
     return found
+
+
+def _or_deskewed(found: Reception, samples: Complex, sample_rate_hz: float, settings: Settings) -> Reception:
+    """Much skew prevents a lock. Over a quarter cycle of the offset, it makes the signal's mirror image lock instead."""
+    offset = abs(found.band.centre) if found.band else 0.0
+    if (found.noise < _POOR_NOISE and offset < _FAR_OFFSET) or (skew := coarse_skew(samples)) is None:
+        return found
+    is_mirrored = abs(skew) * offset > 0.25
+    if found.noise < _POOR_NOISE and not is_mirrored:
+        return found
+    other = _attempt(deskewed(samples, skew), sample_rate_hz, settings, None)
+    if other.front_end is None or other.noise > (1.2 if is_mirrored else CLEARLY_BETTER) * found.noise:
+        return found
+    skew_ps = other.front_end.skew_ps + skew * 1e12 / sample_rate_hz
+    return replace(other, front_end=replace(other.front_end, skew_ps=skew_ps), memory=None)
 
 
 def _receive_real(

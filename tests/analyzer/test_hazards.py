@@ -35,6 +35,11 @@ CASES = {
         "frequency_offset_hz": 60e9,
         "rx_skew_ps": 4.0,
     },
+    "skew that makes the image the stronger": {
+        "sample_rate_hz": 400e9,
+        "frequency_offset_hz": 120e9,
+        "rx_skew_ps": 3.2,
+    },
     "both skews on one polarization": {
         "polarizations": 1,
         "format": "QPSK",
