@@ -112,16 +112,9 @@ class Lock:
         """Improve the phase and the faults, for the next `apply`."""
         symbols, template = self.corrected, self.template
         self._errors = errors = template.errors(symbols)
-        mean_error, error_square, self._along, _ = _moments(errors, symbols)
-        # Where noise blurs the clusters, the symbols' moments tell more than the template does.
-        trust = np.float32(1 / (1 + template.noise))
-        mean, square, _, _ = _moments(symbols, symbols)
-        self._bias += (1 - trust) * mean - trust * mean_error
-        image = (1 - trust) * square - trust * error_square
-        even = 2 * (1 - trust) + trust * max(template.against_image[0], 0.7)
-        odd = trust * template.against_image[1]
-        odd *= min(1, 0.7 * even / (abs(odd) + 1e-30))
-        self._image += (even * image - odd * image.conj()) / (even**2 - abs(odd) ** 2) * self._is_round
+        self._along, bias_step, image_step = self._steps(symbols, errors)
+        self._bias += bias_step
+        self._image += image_step
 
         if self.has_skew or self._may_find_skew:
             change = _mirrored_part(errors, symbols)
@@ -174,6 +167,8 @@ class Lock:
         symbols = self.corrected[:, :count]
         errors = self.template.errors(symbols)
         mirror = self.mirror + cancelled - _mirrored_part(errors, symbols)
+        if self.has_skew:  # the image settles only after the taps around it have
+            mirror[:, MIRROR_REACH] += self._steps(np.ascontiguousarray(symbols), errors)[2]
         readings = self._readings(errors)
         turns = readings[:, :4096] - self.phase_rad[:, : min(count, 4096)]
         by_step = readings.reshape(len(readings), -1, PHASE_STEP) @ np.full(
@@ -191,6 +186,18 @@ class Lock:
             missing = np.vdot(shape, errors) / (len(wave) * (1 + self.template.noise))
             add_scaled(self.corrected[k], shape, np.complex64(missing), False)
             add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
+
+    def _steps(self, symbols: Complex, errors: Complex) -> tuple[Complex, Complex, Complex]:
+        """The errors' part along the symbols, and what the bias and the flat image still lack."""
+        mean_error, error_square, along, _ = _moments(errors, symbols)
+        mean, square, _, _ = _moments(symbols, symbols)
+        # Where noise blurs the clusters, the symbols' moments tell more than the template does.
+        trust = np.float32(1 / (1 + self.template.noise))
+        image, (even, odd) = (1 - trust) * square - trust * error_square, self.template.against_image
+        even, odd = 2 * (1 - trust) + trust * max(even, 0.7), trust * odd
+        odd *= min(1, 0.7 * even / (abs(odd) + 1e-30))
+        image = (even * image - odd * image.conj()) / (even**2 - abs(odd) ** 2) * self._is_round
+        return along, (1 - trust) * mean - trust * mean_error, image
 
     def _readings(self, errors: Complex) -> Real:
         """The carrier's phase as each symbol alone gives it."""

@@ -169,3 +169,13 @@ def test_a_burst_of_noise_is_no_header_and_its_errors_count():
     report = analyzer.analyze(analyzer.Capture(samples, LINK.sample_rate_hz), reference=shot.sent)
     assert not any(LEFT_OUT in each for each in report.warnings)
     assert report.ber > 1e-3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_quadrature_is_read_beside_a_large_skew(seed):
+    link = LINK.changed(
+        format="64QAM", symbol_count=32768, tx_skew_ps=6.6, tx_quadrature_deg=4.6, tx_gain_imbalance_db=-0.8
+    )
+    assert analyzer.analyze(simulate(link, seed).capture).transmitter["quadrature_deg"] == pytest.approx(
+        [4.6] * 2, abs=0.25
+    )
