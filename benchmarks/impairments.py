@@ -1,6 +1,6 @@
 """Impairments against their truth, with faults at both ends together; and the diagnosis of single faults.
 
-python -m benchmarks.impairments [--links N] [--seed N]
+python -m benchmarks.impairments [--links N] [--seed N] [--faint]
 """
 
 import argparse
@@ -84,11 +84,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--links", type=int, default=66, help="of each kind, from each maker")
     parser.add_argument("--seed", type=int, default=2)
+    parser.add_argument(
+        "--faint", action="store_true", help="64QAM at 15 to 20 dB, where its clusters overlap"
+    )
     arguments = parser.parse_args()
     for maker, make in MAKERS.items():
         rng, errors, ranked_first = np.random.default_rng(arguments.seed), defaultdict(list), 0
         for number in range(arguments.links):
             link = faulty_link(rng)
+            if arguments.faint:
+                link = link.changed(
+                    format="64QAM", osnr_db=rng.uniform(15, 20) + osnr_above_snr_db(2, link.symbol_rate_hz)
+                )
             for key, values in errors_of(analyzer.analyze(make(link, number).capture), link).items():
                 errors[key] += values
             cause, field, low, high = FAULTS[number % len(FAULTS)]
