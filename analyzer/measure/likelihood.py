@@ -11,6 +11,7 @@ from functools import cache
 
 import numpy as np
 
+from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.kernel import BATCH, Complex, Real, kernel, scratch
 from analyzer.measure.mixture import VARIANCE, Cells, Fit, Fitter
 from analyzer.modulation import CONSTELLATIONS, CUSTOM, OBLONG_FORMATS, maxwell_boltzmann
@@ -19,6 +20,7 @@ _EIGHTH_TURN = np.exp(0.25j * np.pi)
 _FINEST_CELL = 0.00625
 _EXTENT = 3.6
 _HOPELESS_NATS = 0.1  # a symbol
+_OVERLAPPING_VARIANCE = 0.015  # below it, the moments of a short record scatter too much
 _SHAPINGS: dict[str, Iterable[float]] = {
     "PS-16QAM": (0.5, 0.9, 1.3, 1.8, 2.4, 3.2, 4.3),
     "PS-64QAM": np.geomspace(1.6, 9, 15) - 1.1,
@@ -27,7 +29,7 @@ _SHAPINGS: dict[str, Iterable[float]] = {
 
 @dataclass(frozen=True)
 class _Start:
-    """Where a fit may start, with the variance that hard decisions give there."""
+    """Where a fit may start, with a first guess at the variance."""
 
     name: str
     turned: bool
@@ -48,12 +50,13 @@ def fit_formats(symbols: Complex, wanted: str | None = None) -> dict[str, Fit]:
     nats = priors - np.log(variances)
     # Where clusters overlap, hard decisions say little, and all formats stay in.
     top_nats = nats.max()
+    fourth_moment = float(mean_power(power(flat[None, :65536]))[0])
     best: dict[tuple[str, bool], _Start] = {}
     for k in np.argsort(-nats).tolist():
         start = candidates[k]
         least_nats = top_nats - (0.35 if start.shaping else 0.8)
         if (nats[k] > least_nats or start.name == wanted) and (start.name, start.turned) not in best:
-            best[start.name, start.turned] = replace(start, variance=float(variances[k]))
+            best[start.name, start.turned] = _with_variance(start, float(variances[k]), fourth_moment)
     starts = list(best.values())
     width = _cell_width(min(start.variance for start in starts))
     cells = {fold: _count(flat, width, fold) for fold in {_fold(start.name) for start in starts}}
@@ -119,6 +122,22 @@ def _starts() -> tuple[list[_Start], Complex, Real, np.ndarray]:
         np.concatenate(priors, dtype=np.float32),
         ends,
     )
+
+
+def _with_variance(start: _Start, decided: float, fourth_moment: float) -> _Start:
+    """A dense grid has a point near every symbol, so under much noise only the moments tell how much there is.
+
+    Started from its decisions, its fit would look hopeless, and a sparser format would win unopposed.
+    """
+    signal_share = math.sqrt(max(2 - fourth_moment, 0) / (2 - _fourth_moment(start.name)))
+    by_moments = (1 - signal_share) / 2
+    is_overlapping = by_moments > max(decided, _OVERLAPPING_VARIANCE) and not start.shaping
+    return replace(start, variance=by_moments if is_overlapping else decided)
+
+
+@cache
+def _fourth_moment(name: str) -> float:
+    return float(np.mean(np.abs(CONSTELLATIONS[name]) ** 4))
 
 
 def _fold(name: str) -> int:

@@ -69,21 +69,21 @@ def name_format(
         raise _unknown(
             f"the constellation is too distorted to be sure that it is {grid}: if it is, give the format"
         )
-    if fit is None or lead_nats < (-_DOUBT_NATS if grids[grid] > _SURE else 1.0):
-        other = rival if lead_nats < 1 else second
+    # Under a format's threshold, denser ones look the same to the CNN, so its sureness counts for nothing.
+    least_nats = _DOUBT_NATS if fit and _margin_db(fit) < -1 else -_DOUBT_NATS if grids[grid] > _SURE else 1.0
+    if fit is None or lead_nats < least_nats:
         raise _unknown(
-            f"cannot tell {grid} from {other} at this SNR: record more symbols, or give the format"
+            f"cannot tell {grid} from {rival} at this SNR: record more symbols, or give the format"
         )
     # Far enough down, any blurred square of points could be any other.
-    if -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _GRACE_DB:
+    if _margin_db(fit) < -_GRACE_DB:
         raise _unknown(f"too noisy to be sure that it is {fit.format}: if it is, give the format")
     return fit.format, grids[grid]
 
 
 def check_one_input(fit: Fit, confidence: float) -> None:
     """One input mixes a signal's two polarizations, and the mixture can pass for a denser format in noise."""
-    is_marginal = -to_db(fit.additive_noise) < RECOGNITION_SNR_DB[fit.format] - _ONE_INPUT_GRACE_DB
-    if len(fit.points) > 8 and (is_marginal or confidence < _SURE):
+    if len(fit.points) > 8 and (_margin_db(fit) < -_ONE_INPUT_GRACE_DB or confidence < _SURE):
         raise _unknown(f"too blurred to be sure that it is {fit.format}: if it is, give the format")
 
 
@@ -118,9 +118,7 @@ def _rival(fit: Fit | None, fits: dict[str, Fit], symbol_count: int) -> tuple[st
     if fit is None:
         return list(fits)[-1], -math.inf
     # A denser or shaped grid has the freedom to absorb a real transmitter's unevenness.
-    is_clear = (
-        fit.format in COMMON_FORMATS and -to_db(fit.additive_noise) > RECOGNITION_SNR_DB[fit.format] - 1
-    )
+    is_clear = fit.format in COMMON_FORMATS and _margin_db(fit) > -1
     handicap_nats = _DOUBT_NATS + _MISFIT_NATS * symbol_count if is_clear else 0.0
     leads = {
         name: fit.log_likelihood - other.log_likelihood + handicap_nats * (name not in COMMON_FORMATS)
@@ -128,6 +126,10 @@ def _rival(fit: Fit | None, fits: dict[str, Fit], symbol_count: int) -> tuple[st
         if _grid(name) != _grid(fit.format)
     }
     return min(leads.items(), key=lambda pair: pair[1], default=(UNKNOWN, math.inf))
+
+
+def _margin_db(fit: Fit) -> float:
+    return -to_db(fit.additive_noise) - RECOGNITION_SNR_DB[fit.format]
 
 
 def _grid(name: str) -> str:

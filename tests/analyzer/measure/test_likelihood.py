@@ -31,3 +31,12 @@ def test_phase_noise_and_compression_are_told_from_additive_noise():
     assert found.additive_noise == pytest.approx(0.004, rel=0.03)
     assert found.phase_noise == pytest.approx(0.002, rel=0.1)
     assert found.distortion > 1e-3
+
+
+@pytest.mark.parametrize(("name", "noise"), [("64QAM", 0.14), ("64QAM", 0.1), ("128QAM", 0.06)])
+def test_a_dense_format_deep_in_noise_is_fitted_to_the_end(name, noise):
+    rng = np.random.default_rng(1)
+    symbols = rng.choice(CONSTELLATIONS[name], 60000) + white_noise((60000,), noise, rng)
+    fits = fit_formats((symbols / symbols.std()).astype(np.complex64))
+    assert fits[name].additive_noise == pytest.approx(noise, rel=0.06)
+    assert fits[name].log_likelihood > max(each.log_likelihood for each in fits.values()) - 5
