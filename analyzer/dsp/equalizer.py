@@ -74,6 +74,12 @@ class Equalizer:
         )
         return taps
 
+    def delayed(self, taps: Complex, delay_symbols: Real) -> Complex:
+        """Taps whose outputs each come later by a fraction of a symbol."""
+        places = np.arange(self.length)
+        shifts = np.sinc(places[:, None] - places + self.stride * delay_symbols[:, None, None])
+        return shifts.astype(np.float32) @ taps
+
     def run(self, taps: Complex, count: int) -> Complex:
         return filter_stream(self.stream, taps, self.stride, min(count, self.symbol_count))
 

@@ -69,6 +69,8 @@ class Lock:
         improper *= self._is_round
         self._image = improper / (1 + np.sqrt(1 - np.abs(improper) ** 2))
         self._mirror = np.zeros((len(equalized), 2 * MIRROR_REACH + 1), np.complex64)
+        if earlier is not None and earlier.has_skew:
+            self._inherit_skew(earlier)
         self._correct()
         self.template: Template = earlier.template if earlier else learn(self._data(), line.fold)
         self._may_find_skew = earlier is None and line.fold == 4
@@ -104,6 +106,10 @@ class Lock:
         """Take out the carrier and the faults, as now known."""
         self._turn(equalized)
         self._correct()
+
+    def assume_skew(self, mirror: Complex) -> None:
+        """For the next `apply`."""
+        self._mirror[:], self.has_skew = mirror, bool(mirror.any())
 
     def relearn(self) -> None:
         self.template = learn(self._data(), self._line.fold, self.template)
@@ -186,6 +192,15 @@ class Lock:
             missing = np.vdot(shape, errors) / (len(wave) * (1 + self.template.noise))
             add_scaled(self.corrected[k], shape, np.complex64(missing), False)
             add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
+
+    def _inherit_skew(self, earlier: "Lock") -> None:
+        """A dense grid's template has no pull under it. A quarter turn between the two locks changes its sign."""
+        powers = []
+        for sign in (1, -1):
+            self._mirror = sign * earlier._mirror
+            self._correct()
+            powers.append(mean_power(earlier.template.errors(self.corrected[:, :_WEIGHED_SYMBOLS])))
+        self._mirror[powers[0] < powers[1]] *= -1
 
     def _steps(self, symbols: Complex, errors: Complex) -> tuple[Complex, Complex, Complex]:
         """The errors' part along the symbols, and what the bias and the flat image still lack."""

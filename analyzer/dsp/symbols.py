@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from analyzer.dsp.kernel import Complex, Real
+from analyzer.dsp.rings import ring_sums
 
 PHASE_STEP = 16
 
@@ -77,7 +78,11 @@ def joined(parts: list[Symbols], bounds: np.ndarray, order: int) -> Symbols:
     shares = np.diff(bounds) / bounds[-1]
     frequency, notch_rad = float(shares @ [part.frequency for part in parts]), 2 * np.pi / order
     whole, phases, positions, end_rad = [], [], [], parts[0].phase_rad[:, 0]
-    for part, start, length in zip(parts, bounds, np.diff(bounds), strict=False):
+    rings = [ring_sums(part.corrected[:, :4096].ravel(), order)[0] for part in parts]
+    for part, own, start, length in zip(parts, rings, bounds, np.diff(bounds), strict=False):
+        # Shaping can leave it to chance which of its two mirror lines a segment stands on.
+        if np.vdot(rings[0], own).real < 0:
+            part = part.turned(notch_rad / 2)
         part = part.turned(notch_rad * np.rint((part.phase_rad[:, 0] - end_rad) / notch_rad))
         whole.append(part)
         times = PHASE_STEP * np.arange(part.phase_rad.shape[1])

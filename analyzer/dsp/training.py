@@ -8,9 +8,11 @@ from analyzer.dsp.carrier import Line
 from analyzer.dsp.equalizer import Equalizer, normalized
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
+from analyzer.dsp.stripes import unstripe
 
 _SETTLED, _NEARLY_THERE = 0.006, 0.1  # of the noise
 _AS_BEFORE = 1.08
+_DENSE_STRENGTH = 0.15
 _DRIFT_FREEDOM, _DRIFT_SHOWS = 3, 15.0
 
 
@@ -33,6 +35,9 @@ def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Traini
     """Fit taps and carrier in turn on the first ``count`` symbols."""
     taps, equalized = normalized(taps, equalizer.run(taps, count))
     lock = Lock(equalized, line)
+    if line.fold == 4 and line.strength < _DENSE_STRENGTH:
+        taps = unstripe(equalizer, taps, lock)
+        taps, equalized = normalized(taps, equalizer.run(taps, count))
     if not lock.is_sharp:
         lock.refine()
         lock.apply(equalized)

@@ -68,6 +68,8 @@ CASES = {
     "a header and receiver skew": {**HEADER, "format": "64QAM", "rx_skew_ps": 5.0},
     "skew on two inputs of one polarization": {"format": "8PSK", "polarizations": 1, "rx_skew_ps": 2.5},
     "shaping with no kurtosis": {"format": "PS-64QAM", "entropy_bits": 4.4, "dgd_ps": 13.0},
+    "shaping timed on one rail": {"format": "PS-64QAM", "entropy_bits": 5.3, "tx_skew_ps": 7.0},
+    "skew on a dense grid": {"format": "128QAM", "tx_skew_ps": 7.0},
     "strong shaping": {"format": "PS-16QAM", "entropy_bits": 2.7},
     "shaping at a small roll-off": {"format": "PS-64QAM", "entropy_bits": 4.8, "rolloff": 0.05},
 }
@@ -179,3 +181,17 @@ def test_quadrature_is_read_beside_a_large_skew(seed):
     assert analyzer.analyze(simulate(link, seed).capture).transmitter["quadrature_deg"] == pytest.approx(
         [4.6] * 2, abs=0.25
     )
+
+
+@pytest.mark.parametrize("entropy_bits", [3.15, 3.2, 3.25])
+def test_segments_of_a_shaped_signal_stand_alike(entropy_bits):
+    link = LINK.changed(
+        format="PS-16QAM", entropy_bits=entropy_bits, symbol_count=140000, sample_rate_hz=50e9
+    )
+    assert analyzer.analyze(simulate(link, 0).capture).snr_db == pytest.approx(SNR_DB, abs=0.3)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_64qam_deep_in_noise_is_not_taken_for_16qam(seed):
+    link = LINK.changed(format="64QAM", symbol_count=50000, osnr_db=8.5 + osnr_above_snr_db(2, 32e9))
+    assert analyzer.analyze(simulate(link, seed).capture).status == "unknown_format"
