@@ -170,7 +170,7 @@ class Frame:
         return Match(
             ", ".join(filter(None, parts)),
             placing.column if is_distinct else None,
-            int(turn_deg // 90) if turn_deg % 90 == 0 else None,
+            turn_deg,
             conjugated,
         )
 

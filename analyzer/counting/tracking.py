@@ -20,7 +20,7 @@ _MARGIN = 32  # the edge of a stretch without sync is this uncertain
 class Match:
     """How one recovered polarization came from the reference; ``None`` where the reference cannot say.
 
-    For most of the record, ``recovered = 1j ** quarter_turns * (conj(sent) if conjugated else sent)``.
+    For most of the record, ``recovered = exp(1j * radians(turn_deg)) * (conj(sent) if conjugated else sent)``.
 
     Attributes
     ----------
@@ -32,7 +32,7 @@ class Match:
 
     words: str
     polarization: int | None = None
-    quarter_turns: int | None = None
+    turn_deg: float | None = None
     conjugated: bool | None = None
 
 

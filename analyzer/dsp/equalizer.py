@@ -143,6 +143,11 @@ class Equalizer:
         return 0.15 * max(noise, 1e-6) * self._strengths[-1] + 1e-30
 
 
+def complement(taps: Complex) -> Complex:
+    """A fibre is nearly unitary, so the other polarization is orthogonal to this one at every frequency."""
+    return np.roll(taps[:, ::-1, ::-1].conj(), 1, axis=1) * np.array([-1, 1], np.float32)
+
+
 def dispersion_of(response: np.ndarray) -> float:
     """What an `Equalizer.response` undoes, as a delay in symbols for one symbol rate more."""
     turn, step = (

@@ -12,7 +12,7 @@ import numpy as np
 
 from analyzer.dsp.arrays import mean_power, power
 from analyzer.dsp.carrier import Line
-from analyzer.dsp.equalizer import TAPS
+from analyzer.dsp.equalizer import TAPS, complement
 from analyzer.dsp.fir import filter_stream
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex, Real
@@ -22,7 +22,7 @@ from analyzer.dsp.tuning import Tuning
 _SIGNIFICANT = 4.0
 _NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
 _HARMLESS = 0.04  # of the noise; taps that were fitted under such an image need no second fit
-_SKEW_PRIOR = 0.5  # samples
+_SKEW_PRIOR = 0.2  # symbols
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def fit_correction(
     """On the symbols that ``known`` was fitted to, with ``correction`` applied."""
     start, positions = _head(samples, tuning, known.errors.shape[1])
     for _ in range(6):
-        change = next_step(samples, tuning, known.taps, known.errors).worthwhile()
+        change = next_step(samples, tuning, correction, known.taps, known.errors).worthwhile()
         if not change.any():
             break
         correction = correction + change
@@ -63,23 +63,36 @@ def fit_correction(
     return correction, known
 
 
-def next_step(samples: Complex, tuning: Tuning, taps: Complex, errors: Complex) -> Step:
-    """The change that best adds ``errors`` to the outputs that ``taps`` give."""
-    start, positions = _head(samples, tuning, errors.shape[1])
+def next_step(samples: Complex, tuning: Tuning, correction: Complex, taps: Complex, errors: Complex) -> Step:
+    """The change that best adds ``errors`` to the outputs that ``taps`` give under ``correction``."""
+    count = errors.shape[1]
+    start, positions = _head(samples, tuning, count)
+    if len(taps) < len(samples):
+        # One polarization leaves both inputs the same image. Only the state that should be dark tells whose it is.
+        dark = complement(taps)
+        stream = interpolate(tuning.matched.apply(start, correction), positions)
+        taps, errors = np.vstack([taps, dark]), np.vstack([errors, -filter_stream(stream, dark, 2, count)])
     mirrored = interpolate(tuning.matched.mirrored(start), positions)
     # Skew weighs the image by its frequency, which the taps can do for it.
     frequency = tuning.matched.centre - 2 * tuning.rate * np.fft.fftfreq(2 * TAPS)[:, None]
     sloped = np.fft.ifft(np.fft.fft(taps, 2 * TAPS, axis=1) * (-1j * np.pi * frequency), axis=1)[:, :TAPS]
-    flat_scatter = 0.5 / np.sqrt(samples.shape[1] * tuning.rate)
-    prior = np.diag(np.tile(1 / np.square([_SKEW_PRIOR, 2 * flat_scatter]), len(samples)))
-    # The inputs are fitted together, since with one polarization their images are nearly alike.
-    both, count = np.concatenate([sloped, taps]), errors.shape[1]
+    both = np.concatenate([sloped, taps])
     by_input = [filter_stream(mirrored[:, k, None], both[:, :, k], 2, count) for k in range(len(samples))]
-    effects = np.concatenate(by_input).reshape(-1, errors.size)
-    weight = 2 / float(mean_power(errors).mean())
-    covariance = np.linalg.inv(weight * np.vecdot(effects[:, None], effects) + prior)
-    change = covariance @ (weight * np.vecdot(effects, errors.ravel()))
-    return Step(change.reshape(-1, 2), np.sqrt(covariance.diagonal().real).reshape(-1, 2), flat_scatter)
+    effects, weights = np.reshape(by_input, (-1, *errors.shape)), 2 / mean_power(errors)
+    gram = np.vecdot(effects[:, None], effects)
+
+    # The conditioning has made the image vanish in the middle of the spectrum, and a step must leave it so.
+    flat_scatter = 0.5 / np.sqrt(samples.shape[1] * tuning.rate)
+    held = np.array(
+        [
+            [tuning.rate / _SKEW_PRIOR, 0],
+            np.array([1j * np.pi * tuning.band.centroid, 1]) / (2 * flat_scatter),
+        ]
+    )
+    covariance = np.linalg.inv(gram @ weights + np.kron(np.eye(len(samples)), held.conj().T @ held))
+    change = covariance @ (np.vecdot(effects, errors) @ weights)
+    scatter = np.sqrt(covariance.diagonal().real).reshape(-1, 2)
+    return Step(change.reshape(-1, 2), scatter, flat_scatter)
 
 
 def _head(samples: Complex, tuning: Tuning, symbol_count: int) -> tuple[Complex, Real]:

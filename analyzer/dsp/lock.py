@@ -207,7 +207,7 @@ class Lock:
         mean_error, error_square, along, _ = _moments(errors, symbols)
         mean, square, _, _ = _moments(symbols, symbols)
         # Where noise blurs the clusters, the symbols' moments tell more than the template does.
-        trust = np.float32(1 / (1 + self.template.noise))
+        trust = 1 / (1 + self.template.noise)
         image, (even, odd) = (1 - trust) * square - trust * error_square, self.template.against_image
         even, odd = 2 * (1 - trust) + trust * max(even, 0.7), trust * odd
         odd *= min(1, 0.7 * even / (abs(odd) + 1e-30))

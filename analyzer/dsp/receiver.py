@@ -16,7 +16,7 @@ from analyzer.dsp.kernel import Complex
 from analyzer.dsp.memory import Memory, SharpLock
 from analyzer.dsp.reception import CLEAN_NOISE, CLEARLY_BETTER, FrontEnd, Reception
 from analyzer.dsp.segments import demodulate_all, locked
-from analyzer.dsp.skew import coarse_skew, deskewed
+from analyzer.dsp.skew import coarse_skews, deskewed
 from analyzer.dsp.spectrum import find_band
 from analyzer.dsp.tuning import Tuning, choose_clock, tune
 from analyzer.errors import InputError
@@ -25,6 +25,7 @@ from analyzer.settings import Settings
 _LEFT_OVER = 0.05  # of the noise: an image that is worth a second attempt
 _POOR_NOISE = 0.1
 _FAR_OFFSET = 0.05  # cycles a sample
+_MISLEADING_CYCLES = 0.03
 _TRACKING_SYMBOLS = 12288
 _LEAST_SPREAD = 0.1  # symbols between the band's edges; less dispersion cannot be told from none
 
@@ -67,17 +68,18 @@ def receive(
 
 
 def _or_deskewed(found: Reception, samples: Complex, sample_rate_hz: float, settings: Settings) -> Reception:
-    """Much skew prevents a lock. Over a quarter cycle of the offset, it makes the signal's mirror image lock instead."""
+    """Much skew prevents a lock. With a large offset it passes for a quadrature error, or the mirror image locks."""
     offset = abs(found.band.centre) if found.band else 0.0
-    if (found.noise < _POOR_NOISE and offset < _FAR_OFFSET) or (skew := coarse_skew(samples)) is None:
+    if found.noise < _POOR_NOISE and offset < _FAR_OFFSET:
         return found
-    is_mirrored = abs(skew) * offset > 0.25
-    if found.noise < _POOR_NOISE and not is_mirrored:
+    skews = coarse_skews(samples)
+    misleads = np.abs(skews).max() * offset > _MISLEADING_CYCLES
+    if not skews.any() or (found.noise < _POOR_NOISE and not misleads):
         return found
-    other = _attempt(deskewed(samples, skew), sample_rate_hz, settings, None)
-    if other.front_end is None or other.noise > (1.2 if is_mirrored else CLEARLY_BETTER) * found.noise:
+    other = _attempt(deskewed(samples, skews), sample_rate_hz, settings, None)
+    if other.front_end is None or other.noise > (1.2 if misleads else CLEARLY_BETTER) * found.noise:
         return found
-    skew_ps = other.front_end.skew_ps + skew * 1e12 / sample_rate_hz
+    skew_ps = other.front_end.skew_ps + skews[other.inputs] * 1e12 / sample_rate_hz
     return replace(other, front_end=replace(other.front_end, skew_ps=skew_ps), memory=None)
 
 
@@ -159,6 +161,7 @@ def _attempt(
 def _conditioned(found: Reception, samples: Complex, settings: Settings) -> Conditioned:
     conditioned = condition(samples, settings.iq_correction)
     found.warnings, found.live_inputs = conditioned.warnings, conditioned.live
+    found.inputs = conditioned.inputs
     if (lit := longest_burst(conditioned.samples)) is None:
         return conditioned
     found.warnings.append(f"the signal comes in bursts: samples {lit.start} to {lit.stop} were analyzed")
@@ -208,7 +211,7 @@ def _measure_front_end(
 ) -> Complex:
     """Returns the change that the correction clearly needs."""
     assert found.taps is not None
-    step, sample_ps = next_step(samples, tuning, found.taps, errors), 1e12 / sample_rate_hz
+    step, sample_ps = next_step(samples, tuning, correction, found.taps, errors), 1e12 / sample_rate_hz
     best = correction + step.change
     found.front_end = FrontEnd(
         tuning.matched.matrices(best), best[:, 0].real * sample_ps, step.scatter[:, 0] * sample_ps

@@ -61,6 +61,7 @@ class Reception:
 
     refusal: Refusal | None = None
     warnings: list[str] = field(default_factory=list)
+    inputs: list[int] = field(default_factory=list)
     live_inputs: int | None = None
     clipped_share: float = 0.0
     band: Band | None = None

@@ -5,7 +5,7 @@ import numpy as np
 from analyzer.dsp.arrays import mean_power, power, tone
 from analyzer.dsp.carrier import square_line
 from analyzer.dsp.contrast import BLOCK, Source, least_kurtosis, most_hollow, sharpest_rings, steadiest
-from analyzer.dsp.equalizer import Equalizer
+from analyzer.dsp.equalizer import Equalizer, complement
 from analyzer.dsp.fir import correlate_stream
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.refusal import Refusal
@@ -48,10 +48,10 @@ def separate(equalizer: Equalizer, opening: Complex, polarizations: int | None, 
     if inputs == 1 or polarizations == 1:
         return first.taps
 
-    start = _complement(first.taps)
-    complement = equalizer.run(start, count)
-    share = float(mean_power(complement)[0])
-    is_noise = np.mean(np.square(power(complement))) / (share**2 + 1e-30) - 2 > -0.1 and spin is None
+    start = complement(first.taps)
+    other = equalizer.run(start, count)
+    share = float(mean_power(other)[0])
+    is_noise = np.mean(np.square(power(other))) / (share**2 + 1e-30) - 2 > -0.1 and spin is None
     if share > (_NOISE_SHARE if is_noise and not is_shaped else _FAINT_SHARE):
         second = (
             sharpest_rings(equalizer, start, count)
@@ -74,16 +74,11 @@ def _mixed(weights: Complex, taps: Complex) -> Complex:
     return (weights @ taps.reshape(len(taps), -1)).reshape(1, *taps.shape[1:])
 
 
-def _complement(taps: Complex) -> Complex:
-    """A fibre is nearly unitary, so the other polarization is orthogonal to this one at every frequency."""
-    return np.roll(taps[:, ::-1, ::-1].conj(), 1, axis=1) * np.array([-1, 1], np.float32)
-
-
 def _shaped_source(equalizer: Equalizer, taps: Complex, count: int) -> Source:
     """With DGD undone, a second look shows whether the output is still a sum of both polarizations."""
     source = sharpest_rings(equalizer, taps, count)
     if equalizer.inputs == 2:
-        both = np.concatenate([source.taps, _complement(source.taps)])
+        both = np.concatenate([source.taps, complement(source.taps)])
         weights, deeper = most_hollow(equalizer.run(both, count))
         if deeper > _CLEARLY_DEEPER:
             return sharpest_rings(equalizer, _mixed(weights, both), count)

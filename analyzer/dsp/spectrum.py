@@ -39,6 +39,11 @@ class Band:
     is_comb: bool
     looks_mirrored: bool
 
+    @property
+    def centroid(self) -> float:
+        """Of all that the scope recorded, noise and neighbours included."""
+        return float(np.average(np.arange(len(self.density)), weights=self.density)) / len(self.density) - 0.5
+
     def density_at(self, frequency: Real) -> Real:
         """Zero beyond what the scope could record."""
         axis = np.arange(len(self.density)) / len(self.density) - 0.5

@@ -25,6 +25,7 @@ _EQUALIZED_SPREAD = 2.5  # symbols between the band's edges
 
 @dataclass(frozen=True)
 class Tuning:
+    band: Band
     clock: Clock
     matched: MatchedFilter
     filtered: Complex
@@ -66,7 +67,7 @@ def tune(
         else:
             line = replace(sharp.line, frequency=(sharp.carrier - matched.centre) / clock.rate)
             acquired = reacquire(equalizer, wanted, timing.delay_symbols, line, sharp.lock)
-        tuning = Tuning(clock, matched, filtered, timing, equalizer, acquired)
+        tuning = Tuning(band, clock, matched, filtered, timing, equalizer, acquired)
         # A small roll-off gives the dispersion only roughly, and the taps show what is left of it.
         training = tuning.acquired.training
         if (

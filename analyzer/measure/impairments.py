@@ -16,6 +16,7 @@ from analyzer.measure.iq_faults import (
     Transmitter,
     ends_are_separable,
     receiver_faults,
+    skew_frames,
     transmitters,
 )
 from analyzer.measure.likelihood import refit
@@ -25,6 +26,7 @@ from analyzer.report import Report
 from analyzer.units import format_hz, to_db
 
 _REFIT_SYMBOLS = 32768
+_GUIDING_SKEW = 0.04  # symbols
 _ONE_LEVEL = ("BPSK", "QPSK", CUSTOM)
 
 
@@ -41,15 +43,13 @@ def with_impairments(
             "the frequency offset is too small to tell the receiver's faults from the transmitter's: "
             "detune a laser by a few MHz or more"
         )
-    receiver = receiver_faults(found) if is_separable else None
+    receiver = receiver_faults(found, fit.additive_noise, unmeasured) if is_separable else None
     if receiver is None:
         unmeasured.setdefault("receiver", "it needs I and Q waveforms, with the IQ correction on")
     else:
         for k, values in enumerate(zip(*receiver.values(), strict=True)):
             where = f" on input {'XY'[k]}" if len(receiver["skew_ps"]) == 2 else ""
             causes += iq_causes("receiver", where, *values, found.symbol_rate_hz)  # type: ignore[call-arg]
-            if values[0] is None:
-                unmeasured[f"receiver {'XY'[k]}"] = "this input carries too little of the signal"
     transmitter, x_row = _transmitter(found, found.symbols, fit, sync, is_separable, causes, unmeasured)
     readings = _link(found, found.symbols, fit, x_row, is_back_to_back, causes, unmeasured)
 
@@ -78,16 +78,18 @@ def _transmitter(
     unmeasured: dict[str, str],
 ) -> tuple[Faults, int | None]:
     """The faults by polarization, and which recovered polarization is X, where a reference tells."""
-    sent = transmitters(symbols, found.pulse, fit.additive_noise, math.sqrt(fit.signal_power))
     matches = [match for match in (sync.matches if sync else ()) if match is not None]
-    is_signed = len(matches) == len(sent) and all(
-        None not in (each.quarter_turns, each.conjugated) for each in matches
-    )
-    if is_signed:
-        sent = [
-            each.in_frame(match.quarter_turns or 0, bool(match.conjugated))
-            for each, match in zip(sent, matches, strict=True)
-        ]
+    has_own_axes = fit.format != "8PSK"
+    frames = [
+        (math.radians(each.turn_deg), each.conjugated)
+        for each in matches
+        if each.turn_deg is not None
+        and each.conjugated is not None
+        and not (has_own_axes and each.turn_deg % 90)
+    ]
+    if not (is_signed := len(frames) == len(symbols.shown)):
+        frames = [(0.0, False)] * len(symbols.shown) if has_own_axes else skew_frames(symbols.traces)
+    sent = transmitters(symbols.traces, frames, found.pulse, fit.additive_noise, math.sqrt(fit.signal_power))
     labels = [match.polarization for match in matches]
     is_labelled = is_signed and sorted(map(str, labels)) == [str(k) for k in range(len(sent))]
     # Without labels, the worse polarization comes first, which holds from capture to capture.
@@ -114,6 +116,13 @@ def _transmitter(
         skew_ps, quadrature_deg, gain_db = (
             None if value is None or not has_iq else value if is_signed else abs(value) for value in signed
         )
+        if has_iq and not (is_signed or has_own_axes or abs(each.skew_symbols) > _GUIDING_SKEW):
+            quadrature_deg = gain_db = None
+            unmeasured["transmitter quadrature and gain"] = (
+                "on 8PSK, an eighth of a turn swaps them, so they need a reference of sent symbols"
+            )
+            words = f"transmitter quadrature error or gain imbalance{where}"
+            causes.append(Cause("transmitter_quadrature_or_gain", words, abs(each.image) ** 2))
         causes += iq_causes("transmitter", where, skew_ps, quadrature_deg, gain_db, found.symbol_rate_hz)
         bias_percent, compression_db = 100 * abs(each.bias), None
         causes.append(

@@ -9,10 +9,12 @@ from analyzer.dsp.arrays import phasor, power
 from analyzer.dsp.kernel import Real
 from analyzer.dsp.lock import MIRROR_REACH
 from analyzer.dsp.reception import Reception
-from analyzer.dsp.symbols import PHASE_STEP, Symbols
+from analyzer.dsp.symbols import PHASE_STEP, Traces
 from analyzer.units import to_db
 
 Faults = dict[str, list[float | None]]
+#: The recovered symbols are the sent ones, conjugated if so, and then turned by this many radians.
+Frame = tuple[float, bool]
 KEYS = ("skew_ps", "quadrature_deg", "gain_imbalance_db")
 _FREQUENCIES = np.linspace(-0.5, 0.5, 65)  # in symbol rates
 _WAVES = np.exp(2j * np.pi * np.arange(-MIRROR_REACH, MIRROR_REACH + 1)[:, None] * _FREQUENCIES)
@@ -20,24 +22,18 @@ _LITTLE_SKEW = 0.02  # symbols
 _MOST_COHERENCE = 0.25
 _SEPARATING_SPREAD = 8.0  # symbols
 _MOST_SCATTER = 0.02  # symbols
+_MOST_OFFSET = 0.5  # symbol rates
+_LEAST_SNR = 8.0
 
 
 @dataclass(frozen=True)
 class Transmitter:
-    """One polarization's faults, in the frame of the recovered symbols, with the error power of each."""
+    """One polarization's faults, with the error power of each."""
 
     image: complex
     bias: complex
     skew_symbols: float
     skew_power: float
-
-    def in_frame(self, quarter_turns: int, is_conjugated: bool) -> "Transmitter":
-        """As sent, where the recovered symbols are the sent ones, conjugated if so, and then turned."""
-        sign, bias = (-1) ** quarter_turns, self.bias / 1j**quarter_turns
-        image = sign * self.image
-        if is_conjugated:
-            image, bias = image.conjugate(), bias.conjugate()
-        return Transmitter(image, bias, sign * self.skew_symbols, self.skew_power)
 
     @property
     def q_against_i(self) -> complex:
@@ -57,31 +53,54 @@ def ends_are_separable(found: Reception) -> bool:
     return bool(abs(turning.mean()) < _MOST_COHERENCE)
 
 
-def receiver_faults(found: Reception) -> Faults | None:
-    """By input. One that carries too little of the signal has ``None``."""
+def receiver_faults(found: Reception, noise: float, unmeasured: dict[str, str]) -> Faults | None:
+    """By input, with ``None`` for what is then explained in ``unmeasured``."""
     front, rate_hz = found.front_end, found.symbol_rate_hz
-    if front is None or rate_hz is None:
+    if front is None or rate_hz is None or found.response is None:
         return None
+    shares = power(found.response).sum(axis=(0, 1)) * len(found.response) / power(found.response).sum()
+    is_one_sided = abs(found.frequency_offset_hz or 0) > _MOST_OFFSET * rate_hz
+    if is_one_sided:
+        unmeasured["receiver quadrature"] = "the frequency offset must be under half the symbol rate"
     faults: Faults = {key: [] for key in KEYS}
-    for matrix, skew_ps, scatter_ps in zip(front.matrices, front.skew_ps, front.skew_scatter_ps, strict=True):
+    for k, (matrix, skew_ps) in enumerate(zip(front.matrices, front.skew_ps, strict=True)):
         i, q = np.linalg.inv(matrix) @ [1, 1j]  # what each rail measures, as a direction in the plane
-        is_lit = scatter_ps * 1e-12 * rate_hz < _MOST_SCATTER
-        values = (skew_ps, math.degrees(np.angle(q / i / 1j)), 2 * to_db(abs(q / i)))
+        # Noise hides an input's image, and its scatter does not show that.
+        is_lit = (
+            shares[k] > min(_LEAST_SNR * noise, 0.8)
+            and front.skew_scatter_ps[k] * 1e-12 * rate_hz < _MOST_SCATTER
+        )
+        if not is_lit:
+            unmeasured[f"receiver {'XY'[found.inputs[k]]}"] = "this input carries too little of the signal"
+        values = (
+            skew_ps,
+            None if is_one_sided else math.degrees(np.angle(q / i / 1j)),
+            2 * to_db(abs(q / i)),
+        )
         for key, value in zip(KEYS, values, strict=True):
-            faults[key].append(float(value) if is_lit else None)
+            faults[key].append(float(value) if is_lit and value is not None else None)
     return faults
 
 
+def skew_frames(traces: Traces) -> list[Frame]:
+    """8PSK looks the same whichever of its axes are the modulator's. Skew lies between those, and so shows them."""
+    slopes = traces.mirror[:, MIRROR_REACH - 1] - traces.mirror[:, MIRROR_REACH + 1]
+    return [(np.pi / 8 * round(float(np.angle(each)) / (np.pi / 4)), False) for each in slopes]
+
+
 def transmitters(
-    symbols: Symbols, pulse: tuple[Real, Real] | None, noise: float, signal_rms: float
+    traces: Traces, frames: list[Frame], pulse: tuple[Real, Real] | None, noise: float, signal_rms: float
 ) -> list[Transmitter]:
-    mirror = symbols.traces.mirror.astype(complex)
+    turns_rad, is_conjugated = map(np.array, zip(*frames, strict=True))
+    mirror, biases = traces.mirror * np.exp(-2j * turns_rad)[:, None], traces.bias * np.exp(-1j * turns_rad)
+    mirror.imag[is_conjugated] *= -1
+    biases.imag[is_conjugated] *= -1
     reach, found = MIRROR_REACH, []
     # Taking the flat image out mirrors the noise too, so the least error lies a little short of all of it.
     mirror[:, reach] *= 1 + 2 * min(noise, 0.1)
     window = np.ones(len(_FREQUENCIES)) if pulse is None else _unfolded(pulse)
     spectra = mirror @ _WAVES
-    for taps, spectrum, bias in zip(mirror, spectra, symbols.traces.bias, strict=True):
+    for taps, spectrum, bias in zip(mirror, spectra, biases, strict=True):
         skew_power = float(power(taps).sum() - power(taps[reach]))
         # The image is (1 - q) / (1 + q), where q is Q's response against I's: a gain, a turn and a delay.
         ratio = np.log((1 - spectrum) / (1 + spectrum))

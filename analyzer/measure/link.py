@@ -72,15 +72,24 @@ def phase_walk_rad2(traces: Traces, spread_symbols: float) -> float | None:
     readings = traces.phase_readings_rad.astype(float).mean(axis=0)
     variance, steps = traces.reading_variance / len(traces.phase_readings_rad), 1
     while len(readings) >= _LEAST_BLOCKS:
-        hops = np.diff(readings)
-        # A cycle slip is no part of the walk.
-        hops = hops[np.abs(hops - hops.mean()) <= 5 * hops.std()]
         noise = 2 * variance / steps
+        hops = _steady_variance(np.diff(readings))
         # Dispersion smears the local laser's phase over its spread.
-        if hops.var() > 3 * noise and steps * PHASE_STEP > 2 * abs(spread_symbols):
-            return float(hops.var() - noise) * 1.5 / (steps * PHASE_STEP)
+        if hops > 3 * noise and steps * PHASE_STEP > 2 * abs(spread_symbols):
+            # A laser's hop or drift in frequency is no part of the walk, and second differences are free of it.
+            walk, bends = 1.5 * (hops - noise), _steady_variance(np.diff(readings, 2)) - 3 * noise
+            if bends > 0.6 * walk:
+                return walk / (steps * PHASE_STEP)
+            if bends > 3 * noise:
+                return bends / (steps * PHASE_STEP)
         readings, steps = (readings[:-1:2] + readings[1::2]) / 2, 2 * steps
     return None
+
+
+def _steady_variance(values: Real) -> float:
+    """Without cycle slips and other jumps. The quartiles, 1.35 deviations apart, cannot be swayed by those."""
+    low, high = np.sort(values)[[len(values) // 4, 3 * len(values) // 4]]
+    return float(values[np.abs(values - (low + high) / 2) <= 3.3 * (high - low)].var())
 
 
 def _stokes(matrix: np.ndarray) -> np.ndarray:

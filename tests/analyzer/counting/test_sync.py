@@ -29,7 +29,7 @@ def test_delay_turn_conjugation_and_swap_are_found(channel, delay, x_turns, y_tu
         [[x_turns], [y_turns]]
     )
     report, sync = link.count(received, 300 * frame.T)
-    assert [(each.polarization, each.quarter_turns, each.conjugated) for each in sync.matches] == [
+    assert [(each.polarization, each.turn_deg / 90, each.conjugated) for each in sync.matches] == [
         (swapped, x_turns, conjugated),
         (not swapped, y_turns, conjugated),
     ]
@@ -176,7 +176,7 @@ def test_a_reference_may_lie_at_another_angle(channel, name):
     link = channel(name, 28)
     sent = link.draw(3000)
     report, sync = link.count(link.noisy(sent), sent * np.exp(1j * np.pi / len(link.points)))
-    assert report.bit_errors == 0 and sync.matches[0].quarter_turns is None
+    assert report.bit_errors == 0 and sync.matches[0].turn_deg is None
 
 
 @pytest.mark.parametrize("name", ["BPSK", "QPSK", "8PSK", "16QAM", "64QAM"])
@@ -239,7 +239,7 @@ def test_a_prbs_cannot_say_which_rail_is_i(channel):
         lanes = gray_labels(link.points)[np.abs(mirrored[0, :, None] - link.points).argmin(axis=1)]
         assert set((lanes[15:] ^ lanes[1:-14] ^ lanes[:-15]).tolist()) in ({0}, {2})
         report, sync = link.count(link.noisy(mirrored), "prbs15")
-        assert (report.bit_errors, sync.matches[0].quarter_turns, sync.matches[0].conjugated) == (
+        assert (report.bit_errors, sync.matches[0].turn_deg, sync.matches[0].conjugated) == (
             0,
             None,
             None,

@@ -115,3 +115,45 @@ def test_a_back_to_back_profile_separates_the_link_from_the_receiver(tmp_path):
     assert report.link["pdl_db"] == pytest.approx(1, abs=0.15)
     assert report.receiver["skew_ps"] == pytest.approx([0, 0], abs=0.1)
     assert report.receiver["quadrature_deg"] == pytest.approx([0, 0], abs=0.3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_8psk_hides_which_axes_are_the_modulators_unless_skew_or_a_reference_shows_them(seed):
+    link = LINK.changed(format="8PSK", tx_quadrature_deg=6.0)
+    shot = simulate(link, seed)
+    blind, known = analyzer.analyze(shot.capture), analyzer.analyze(shot.capture, reference=shot.sent)
+    assert blind.transmitter["quadrature_deg"] == blind.transmitter["gain_imbalance_db"] == [None, None]
+    assert blind.diagnosis[0]["cause"] == "transmitter_quadrature_or_gain"
+    assert known.transmitter["quadrature_deg"] == pytest.approx([6, 6], abs=0.3)
+
+    skewed = analyzer.analyze(simulate(link.changed(tx_skew_ps=3.0), seed).capture).transmitter
+    assert skewed["skew_ps"] == pytest.approx([3, 3], abs=0.2)
+    assert skewed["quadrature_deg"] == pytest.approx([6, 6], abs=0.3)
+
+
+def test_a_hop_in_frequency_is_no_linewidth():
+    report = analyzer.analyze(simulate(LINK.changed(hop_hz=8e6, hop_at=0.4, osnr_db=18.0)).capture)
+    assert report.link["linewidth_hz"] == pytest.approx(2e5, rel=0.4)
+
+
+def with_skews(link, skews_ps):
+    samples = simulate(link).capture.samples
+    delays = np.outer(skews_ps, np.fft.rfftfreq(samples.shape[1], 1e12 / link.sample_rate_hz))
+    late_q = np.fft.irfft(np.fft.rfft(samples.imag) * np.exp(-2j * np.pi * delays), samples.shape[1])
+    return analyzer.analyze(analyzer.Capture(samples.real + 1j * late_q, link.sample_rate_hz))
+
+
+def test_one_polarization_gives_each_input_its_own_skew():
+    link = LINK.changed(polarizations=1, receiver_polarizations=2, rotation_deg=40.0, rx_snr_db=22.0)
+    assert with_skews(link, [2.0, -2.0]).receiver["skew_ps"] == pytest.approx([2, -2], abs=0.2)
+    dim = with_skews(link.changed(rotation_deg=8.0), [2.0, -2.0])
+    assert dim.receiver["skew_ps"] == [pytest.approx(2, abs=0.2), None]
+    assert "too little" in dim.unmeasured["receiver Y"]
+
+
+@pytest.mark.parametrize(("offset_hz", "quadrature_deg"), [(14e9, pytest.approx(3, abs=0.5)), (40e9, None)])
+def test_skew_under_a_large_offset_is_not_taken_for_a_quadrature_error(offset_hz, quadrature_deg):
+    link = LINK.changed(frequency_offset_hz=offset_hz, sample_rate_hz=128e9, rx_quadrature_deg=3.0)
+    report = with_skews(link, [6.0, -1.0])
+    assert report.receiver["skew_ps"] == pytest.approx([6, -1], abs=0.2)
+    assert report.receiver["quadrature_deg"] == [quadrature_deg] * 2
