@@ -10,6 +10,7 @@ from analyzer.dsp.ambiguity import MIN_SAMPLES_PER_SYMBOL
 from analyzer.dsp.clock import dispersion_per_ps_nm
 from analyzer.dsp.conditioning import Conditioned, condition, from_intermediate_frequency, longest_burst
 from analyzer.dsp.eye import EyeSource
+from analyzer.dsp.folding import measure_folding
 from analyzer.dsp.image import fit_correction, image_power, next_step
 from analyzer.dsp.interpolation import interpolate
 from analyzer.dsp.kernel import Complex
@@ -192,7 +193,7 @@ def _recover(
     assert found.symbols is not None
     found.taps, found.response = taps, equalizer.response(taps)
     found.eye_source = EyeSource.cut_from(filtered, positions, taps)
-    found.pulse = matched.pulse_offsets, matched.pulse_power
+    found.folding = measure_folding(matched, equalizer, taps)
     found.spread_symbols, found.cd_ps_nm = tuning.spread_symbols(found.response), 0.0
     found.frequency_offset_hz = matched.centre * sample_rate_hz + found.symbols.frequency * rate_hz
     if not known.lock.is_sharp or known.lock.has_skew or known.count != TRAINING_SYMBOLS:

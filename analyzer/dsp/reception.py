@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from analyzer.dsp.eye import EyeSource
+from analyzer.dsp.folding import Folding
 from analyzer.dsp.kernel import Complex, Real
 from analyzer.dsp.memory import Memory
 from analyzer.dsp.refusal import Refusal
@@ -51,8 +52,6 @@ class Reception:
         A short run of the signal after each stage, at one sample a symbol, by the stage's name.
     taps, response
         The equalizer's: by output, half symbol and input; and by output, `RESPONSE_FREQUENCIES` and input.
-    pulse
-        Frequencies in symbol rates, and the pulse's power there against that of those that fold onto it.
     spread_symbols
         Dispersion's delay between the band's edges.
     noise, fold
@@ -74,7 +73,7 @@ class Reception:
     stages: dict[str, Complex] = field(default_factory=dict)
     taps: Complex | None = None
     response: np.ndarray | None = None
-    pulse: tuple[Real, Real] | None = None
+    folding: Folding | None = None
     spread_symbols: float = 0.0
     noise: float = math.inf
     fold: int | None = None

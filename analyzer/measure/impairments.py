@@ -89,7 +89,9 @@ def _transmitter(
     ]
     if not (is_signed := len(frames) == len(symbols.shown)):
         frames = [(0.0, False)] * len(symbols.shown) if has_own_axes else skew_frames(symbols.traces)
-    sent = transmitters(symbols.traces, frames, found.pulse, fit.additive_noise, math.sqrt(fit.signal_power))
+    sent = transmitters(
+        symbols.traces, frames, found.folding, fit.additive_noise, math.sqrt(fit.signal_power)
+    )
     labels = [match.polarization for match in matches]
     is_labelled = is_signed and sorted(map(str, labels)) == [str(k) for k in range(len(sent))]
     # Without labels, the worse polarization comes first, which holds from capture to capture.
@@ -98,8 +100,9 @@ def _transmitter(
     has_iq = is_separable and fit.format not in (*OBLONG_FORMATS, CUSTOM)
     if is_separable and not has_iq:
         unmeasured["transmitter IQ faults"] = "they need a format that a quarter turn leaves as it was"
-    if found.pulse is None:
-        unmeasured["transmitter skew"] = "it needs the waveform"
+    if not (has_skew := found.folding is not None and found.folding.shows_delay):
+        reason = "pulses as short as these hide it" if found.folding else "it needs the waveform"
+        unmeasured["transmitter skew"] = reason
     if fit.format in _ONE_LEVEL:
         unmeasured["transmitter compression"] = "it needs a known format with more than one level a rail"
     rows = []
@@ -110,7 +113,7 @@ def _transmitter(
                 f" on {'XY'[place]}" if is_labelled else f" on the {('first', 'second')[place]} polarization"
             )
         skew_ps = (
-            each.skew_symbols / found.symbol_rate_hz * 1e12 if found.symbol_rate_hz and found.pulse else None
+            each.skew_symbols / found.symbol_rate_hz * 1e12 if found.symbol_rate_hz and has_skew else None
         )
         signed = (skew_ps, math.degrees(np.angle(each.q_against_i)), 2 * to_db(abs(each.q_against_i)))
         skew_ps, quadrature_deg, gain_db = (

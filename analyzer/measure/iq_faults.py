@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analyzer.dsp.arrays import phasor, power
-from analyzer.dsp.kernel import Real
+from analyzer.dsp.folding import FREQUENCIES, Folding
 from analyzer.dsp.lock import MIRROR_REACH
 from analyzer.dsp.reception import Reception
 from analyzer.dsp.symbols import PHASE_STEP, Traces
@@ -16,8 +16,7 @@ Faults = dict[str, list[float | None]]
 #: The recovered symbols are the sent ones, conjugated if so, and then turned by this many radians.
 Frame = tuple[float, bool]
 KEYS = ("skew_ps", "quadrature_deg", "gain_imbalance_db")
-_FREQUENCIES = np.linspace(-0.5, 0.5, 65)  # in symbol rates
-_WAVES = np.exp(2j * np.pi * np.arange(-MIRROR_REACH, MIRROR_REACH + 1)[:, None] * _FREQUENCIES)
+_WAVES = np.exp(2j * np.pi * np.arange(-MIRROR_REACH, MIRROR_REACH + 1)[:, None] * FREQUENCIES)
 _LITTLE_SKEW = 0.02  # symbols
 _MOST_COHERENCE = 0.25
 _SEPARATING_SPREAD = 8.0  # symbols
@@ -89,7 +88,7 @@ def skew_frames(traces: Traces) -> list[Frame]:
 
 
 def transmitters(
-    traces: Traces, frames: list[Frame], pulse: tuple[Real, Real] | None, noise: float, signal_rms: float
+    traces: Traces, frames: list[Frame], folding: Folding | None, noise: float, signal_rms: float
 ) -> list[Transmitter]:
     turns_rad, is_conjugated = map(np.array, zip(*frames, strict=True))
     mirror, biases = traces.mirror * np.exp(-2j * turns_rad)[:, None], traces.bias * np.exp(-1j * turns_rad)
@@ -98,27 +97,19 @@ def transmitters(
     reach, found = MIRROR_REACH, []
     # Taking the flat image out mirrors the noise too, so the least error lies a little short of all of it.
     mirror[:, reach] *= 1 + 2 * min(noise, 0.1)
-    window = np.ones(len(_FREQUENCIES)) if pulse is None else _unfolded(pulse)
-    spectra = mirror @ _WAVES
+    folding = folding or Folding(np.ones(len(FREQUENCIES)), FREQUENCIES)
+    spectra, window, frequencies = mirror @ _WAVES, folding.window, folding.mean_frequencies
+    middle = window @ frequencies / window.sum()
+    levers = window * (frequencies - middle)
     for taps, spectrum, bias in zip(mirror, spectra, biases, strict=True):
         skew_power = float(power(taps).sum() - power(taps[reach]))
         # The image is (1 - q) / (1 + q), where q is Q's response against I's: a gain, a turn and a delay.
         ratio = np.log((1 - spectrum) / (1 + spectrum))
-        q = np.exp(window @ ratio / window.sum())
-        skew_symbols = -float(window * _FREQUENCIES @ ratio.imag / (window @ _FREQUENCIES**2)) / (2 * np.pi)
+        skew_symbols = (
+            -float(levers @ ratio.imag / (levers @ frequencies)) / (2 * np.pi) * folding.shows_delay
+        )
+        q = np.exp(window @ ratio / window.sum() + 2j * np.pi * middle * skew_symbols)
         # Without skew, the one tap has less noise than the spectrum.
         image = (1 - q) / (1 + q) if abs(skew_symbols) > _LITTLE_SKEW else taps[reach]
         found.append(Transmitter(complex(image), complex(bias) / signal_rms, skew_symbols, skew_power))
     return found
-
-
-def _unfolded(pulse: tuple[Real, Real]) -> Real:
-    """A window over the middle of the band, up to where the pulse's edges begin to fold over."""
-    offsets, share = pulse
-    folded = np.interp(np.abs(_FREQUENCIES) - 1, offsets, share) + np.interp(
-        1 - np.abs(_FREQUENCIES), offsets, share
-    )
-    is_folded = folded > 0.1 + 2 * np.sort(folded[np.abs(_FREQUENCIES) < 0.1])[6]
-    edge = np.clip(np.abs(_FREQUENCIES[is_folded]).min(initial=0.5), 0.25, 0.44)
-    # Its sides are gentle, since the taps are few.
-    return np.sin(np.pi / 2 * np.clip((edge - np.abs(_FREQUENCIES)) / 0.14, 0, 1)) ** 2

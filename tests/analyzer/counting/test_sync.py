@@ -176,7 +176,7 @@ def test_a_reference_may_lie_at_another_angle(channel, name):
     link = channel(name, 28)
     sent = link.draw(3000)
     report, sync = link.count(link.noisy(sent), sent * np.exp(1j * np.pi / len(link.points)))
-    assert report.bit_errors == 0 and sync.matches[0].turn_deg is None
+    assert report.bit_errors == 0 and sync.matches[0].turn_deg % 90
 
 
 @pytest.mark.parametrize("name", ["BPSK", "QPSK", "8PSK", "16QAM", "64QAM"])

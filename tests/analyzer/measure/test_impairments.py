@@ -157,3 +157,12 @@ def test_skew_under_a_large_offset_is_not_taken_for_a_quadrature_error(offset_hz
     report = with_skews(link, [6.0, -1.0])
     assert report.receiver["skew_ps"] == pytest.approx([6, -1], abs=0.2)
     assert report.receiver["quadrature_deg"] == [quadrature_deg] * 2
+
+
+@pytest.mark.parametrize(
+    ("pulse", "skew_ps"),
+    [("nrz", pytest.approx(5, abs=0.25)), ("rrc", pytest.approx(5, abs=0.25)), ("rz", None)],
+)
+def test_a_wide_pulse_does_not_shrink_the_transmitters_skew(pulse, skew_ps):
+    link = LINK.changed(pulse=pulse, rolloff=1.0, tx_skew_ps=5.0, sample_rate_hz=128e9)
+    assert analyzer.analyze(simulate(link).capture).transmitter["skew_ps"] == [skew_ps] * 2
