@@ -23,6 +23,7 @@ _SIGNIFICANT = 4.0
 _NEARLY_LINEAR = 0.08  # samples; a step this small needs no second
 _HARMLESS = 0.04  # of the noise; taps that were fitted under such an image need no second fit
 _SKEW_PRIOR = 0.2  # symbols
+_LEAK_SYMBOLS = 4096
 
 
 @dataclass(frozen=True)
@@ -69,10 +70,10 @@ def next_step(samples: Complex, tuning: Tuning, correction: Complex, taps: Compl
     start, positions = _head(samples, tuning, count)
     if len(taps) < len(samples):
         # One polarization leaves both inputs the same image. Only the state that should be dark tells whose it is.
-        dark = complement(taps)
         stream = interpolate(tuning.matched.apply(start, correction), positions)
+        dark = _dark_taps(stream, taps, min(count, _LEAK_SYMBOLS))
         taps, errors = np.vstack([taps, dark]), np.vstack([errors, -filter_stream(stream, dark, 2, count)])
-    mirrored = interpolate(tuning.matched.mirrored(start), positions)
+    mirrored = interpolate(tuning.matched.mirrored(start, correction), positions)
     # Skew weighs the image by its frequency, which the taps can do for it.
     frequency = tuning.matched.centre - 2 * tuning.rate * np.fft.fftfreq(2 * TAPS)[:, None]
     sloped = np.fft.ifft(np.fft.fft(taps, 2 * TAPS, axis=1) * (-1j * np.pi * frequency), axis=1)[:, :TAPS]
@@ -93,6 +94,15 @@ def next_step(samples: Complex, tuning: Tuning, correction: Complex, taps: Compl
     change = covariance @ (np.vecdot(effects, errors) @ weights)
     scatter = np.sqrt(covariance.diagonal().real).reshape(-1, 2)
     return Step(change.reshape(-1, 2), scatter, flat_scatter)
+
+
+def _dark_taps(stream: Complex, taps: Complex, count: int) -> Complex:
+    """Taps that lean away from an image have a complement that lets some signal in, so that is taken out."""
+    both = np.vstack([complement(taps), *(np.roll(taps, 2 * lag, axis=1) for lag in range(-3, 4))])
+    outputs = np.vstack([filter_stream(stream, half, 2, count) for half in np.split(both, 2)])
+    gram = np.vecdot(outputs[1:, None], outputs)
+    leaks = np.linalg.solve(gram[:, 1:], gram[:, 0])
+    return both[:1] - np.tensordot(leaks, both[1:], 1)
 
 
 def _head(samples: Complex, tuning: Tuning, symbol_count: int) -> tuple[Complex, Real]:

@@ -70,16 +70,23 @@ class MatchedFilter:
 
     def apply(self, samples: Complex, correction: Complex) -> Complex:
         """Filter, with the correction of each input's IQ faults that `analyzer.dsp.image` defines."""
+        return self._run(samples, *self._weights(correction, self._frequency))
+
+    def mirrored(self, samples: Complex, correction: Complex) -> Complex:
+        """Filter the conjugate of the corrected samples."""
+        return self._run(samples, *self._weights(correction, -self._frequency).conj()[::-1])
+
+    def _weights(self, correction: Complex, frequency: Real) -> Complex:
+        """Of each input's spectrum and of its mirror image, that make the correction."""
         skews = correction[:, 0]
-        late = phasor(np.pi * self._frequency * np.abs(skews)[:, None])
+        late = phasor(np.pi * frequency * np.abs(skews)[:, None])
         cosine, sine = np.cos(np.angle(skews)), np.sin(np.angle(skews))
         axes = np.array([[-cosine, -sine], [-sine, cosine]]).transpose(2, 0, 1)
         # Skew arose last, so it is undone first, on I and Q as they were before their conditioning.
         to_field = np.array([[1, 1j]]) @ self.matrices(correction)
         from_field = np.linalg.inv(self._conditioning) @ [[0.5, 0.5], [-0.5j, 0.5j]]
         even, odd = ((to_field @ each @ from_field).T.astype(np.complex64) for each in (np.eye(2), 1j * axes))
-        direct, mirrored = (even.swapaxes(1, 2) * late.real + odd.swapaxes(1, 2) * late.imag) * self._response
-        return self._run(samples, direct.copy(), mirrored.copy())
+        return even.swapaxes(1, 2) * late.real + odd.swapaxes(1, 2) * late.imag
 
     def matrices(self, correction: Complex) -> Real:
         """What each input's I and Q are multiplied by in all, once their skew is undone."""
@@ -92,12 +99,8 @@ class MatchedFilter:
             math.ceil(output_count * self._size / self._out_size) + self._size // _PARTS * self._margin_parts
         )
 
-    def mirrored(self, samples: Complex) -> Complex:
-        """Filter the samples' conjugate."""
-        mirrored = np.tile(self._response, (len(samples), 1))
-        return self._run(samples, np.zeros_like(mirrored), mirrored)
-
     def _run(self, samples: Complex, direct: Complex, mirrored: Complex) -> Complex:
+        direct, mirrored = (np.multiply(each, self._response, order="C") for each in (direct, mirrored))
         size, out_size = self._size, self._out_size
         margin, out_margin = (each // _PARTS * self._margin_parts for each in (size, out_size))
         hop, out_hop = size - 2 * margin, out_size - 2 * out_margin

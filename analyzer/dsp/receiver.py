@@ -70,8 +70,8 @@ def receive(
 
 def _or_deskewed(found: Reception, samples: Complex, sample_rate_hz: float, settings: Settings) -> Reception:
     """Much skew prevents a lock. With a large offset it passes for a quadrature error, or the mirror image locks."""
-    offset = abs(found.band.centre) if found.band else 0.0
-    if found.noise < _POOR_NOISE and offset < _FAR_OFFSET:
+    offset, width = (abs(found.band.centre), found.band.width) if found.band else (0.0, 1.0)
+    if found.noise < _POOR_NOISE and offset < min(_FAR_OFFSET, width / 3):
         return found
     skews = coarse_skews(samples)
     misleads = np.abs(skews).max() * offset > _MISLEADING_CYCLES
@@ -79,6 +79,9 @@ def _or_deskewed(found: Reception, samples: Complex, sample_rate_hz: float, sett
         return found
     other = _attempt(deskewed(samples, skews), sample_rate_hz, settings, None)
     if other.front_end is None or other.noise > (1.2 if misleads else CLEARLY_BETTER) * found.noise:
+        return found
+    # Wrongly corrected, two inputs can make a signal and its mirror image add up to a sharp line.
+    if other.fold == 2 and abs(other.frequency_offset_hz or 0) < 0.1 * offset * sample_rate_hz:
         return found
     skew_ps = other.front_end.skew_ps + skews[other.inputs] * 1e12 / sample_rate_hz
     return replace(other, front_end=replace(other.front_end, skew_ps=skew_ps), memory=None)

@@ -166,3 +166,25 @@ def test_skew_under_a_large_offset_is_not_taken_for_a_quadrature_error(offset_hz
 def test_a_wide_pulse_does_not_shrink_the_transmitters_skew(pulse, skew_ps):
     link = LINK.changed(pulse=pulse, rolloff=1.0, tx_skew_ps=5.0, sample_rate_hz=128e9)
     assert analyzer.analyze(simulate(link).capture).transmitter["skew_ps"] == [skew_ps] * 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_large_skew_is_read_in_full_from_one_dense_polarization(seed):
+    link = LINK.changed(format="64QAM", polarizations=1, receiver_polarizations=2, rotation_deg=None)
+    capture = simulate(link.changed(osnr_db=22.0, rolloff=0.35, rx_skew_ps=7.0), seed).capture
+    skews_ps = [each for each in analyzer.analyze(capture).receiver["skew_ps"] if each is not None]
+    assert skews_ps and skews_ps == pytest.approx([7] * len(skews_ps), abs=0.3)
+
+
+def test_an_offset_is_large_against_the_band_however_fast_the_scope():
+    link = LINK.changed(symbol_count=8192, osnr_db=32.0, frequency_offset_hz=19e9, sample_rate_hz=400e9)
+    assert with_skews(link, [6.0, 6.0]).receiver["skew_ps"] == pytest.approx([6, 6], abs=0.3)
+
+
+@pytest.mark.parametrize("seed", [9, 17])
+def test_a_skew_that_a_spur_suggests_does_not_flatten_one_polarization_to_a_line(seed):
+    link = IDEAL.changed(
+        format="64QAM", polarizations=1, receiver_polarizations=2, rotation_deg=None, symbol_count=12288,
+        osnr_db=18.0, rolloff=0.5, sample_rate_hz=58e9, frequency_offset_hz=2.2e9, rx_skew_ps=2.3, spur_dbc=-25.0,
+    )  # fmt: skip
+    assert analyzer.analyze(simulate(link, seed).capture).format == "64QAM"
