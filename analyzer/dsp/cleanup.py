@@ -12,6 +12,7 @@ _MAX_SYMBOLS = 6144
 _SIGNIFICANT = 11.0  # noise passes this once in 60,000 taps
 # Where clusters overlap, a pattern that repeats itself at a short delay cannot be told from an echo.
 _CLEAR_NOISE = 0.06
+_OBLONG = (0.3, 0.75)  # of the symbols' mean square: 8QAM-rect has two thirds, and BPSK nearly 1
 
 
 def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
@@ -31,9 +32,16 @@ def cancel_neighbours(lock: Lock, echoes: bool) -> Complex:
         noise = float(mean_power(errors).mean())
         found = power(taps) > _SIGNIFICANT * noise / count
         found[:, _REACH] = False
-        found[:, :, :polarizations] &= echoes and lock.template.noise < _CLEAR_NOISE
+        is_clear = echoes and lock.template.noise < _CLEAR_NOISE
+        found[:, :, :polarizations] &= is_clear
         if not found.any():
             break
+        likeness = np.square(head).mean(axis=1)
+        if is_clear and _OBLONG[0] < abs(likeness[0]) < _OBLONG[1]:
+            # An oblong constellation is much like its mirror image, so each tap is solved with its twin.
+            taps -= np.roll(taps, polarizations, axis=2) * np.r_[likeness.conj(), likeness]
+            taps /= 1 - abs(likeness[0]) ** 2
+            found |= np.roll(found, polarizations, axis=2)
         before = lock.corrected.copy()
         echoes_found = np.argwhere(found)
         for output, tap, source in echoes_found:

@@ -188,3 +188,10 @@ def test_a_skew_that_a_spur_suggests_does_not_flatten_one_polarization_to_a_line
         osnr_db=18.0, rolloff=0.5, sample_rate_hz=58e9, frequency_offset_hz=2.2e9, rx_skew_ps=2.3, spur_dbc=-25.0,
     )  # fmt: skip
     assert analyzer.analyze(simulate(link, seed).capture).format == "64QAM"
+
+
+def test_the_transmitters_skew_is_taken_out_of_an_oblong_constellation():
+    link = IDEAL.changed(
+        format="8QAM-rect", osnr_db=28.0, rolloff=0.1, frequency_offset_hz=5e8, tx_skew_ps=7.5
+    )
+    assert analyzer.analyze(simulate(link).capture).snr_db == pytest.approx(link.ase_snr_db, abs=0.8)
