@@ -44,7 +44,7 @@ class Case:
 
     def __init__(self, folder: Path, symbol_count: int, locks: bool) -> None:
         self.folder, self.shots, self.night = folder, folder / "shots", folder / "night"
-        self.copies, self._names = min(max((1 << 19) // symbol_count, 1), 48 if locks else 2), count()
+        self.copies, self._names = min(max((1 << 19) // symbol_count, 1), 48), count()
         self.shots.mkdir(parents=True)
         shot = simulate(Link(symbol_count=symbol_count, osnr_db=24.0 if locks else 2.0), 0)
         self.capture = shot.capture
