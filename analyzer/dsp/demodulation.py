@@ -12,7 +12,7 @@ from analyzer.dsp.framing import without_pilots
 from analyzer.dsp.kernel import Complex
 from analyzer.dsp.lock import Lock
 from analyzer.dsp.symbols import Symbols
-from analyzer.dsp.training import Training, fit
+from analyzer.dsp.training import Training, train_further
 
 _GOOD_ENOUGH = 0.008  # of the noise
 _COMPARED_SYMBOLS = 4096
@@ -44,7 +44,7 @@ def demodulate(
     is_exact = known.misadjustment < _GOOD_ENOUGH * lock.template.noise and not known.drift.any()
     may_do = fitted_share < 0.5 and lock.is_sharp and is_exact and not lock.has_skew
     if not (may_do and powers.max() < _AS_TIGHT * known.lock.error_power):
-        known, fitted_share = fit(equalizer, known.taps, known.drift, lock), 1.0
+        known, fitted_share = train_further(equalizer, known, line, lock), 1.0
     overfit = known.misadjustment * (2 * fitted_share - 1)
     if zero_frequency is not None and lock.template.noise * count < _NOTCH_SHOWS:
         lock.refill_notch(zero_frequency)

@@ -35,7 +35,7 @@ def train(equalizer: Equalizer, taps: Complex, line: Line, count: int) -> Traini
     """Fit taps and carrier in turn on the first ``count`` symbols."""
     taps, equalized = normalized(taps, equalizer.run(taps, count))
     lock = Lock(equalized, line)
-    if line.fold == 4 and line.strength < _DENSE_STRENGTH:
+    if _is_dense(line):
         taps = unstripe(equalizer, taps, lock)
         taps, equalized = normalized(taps, equalizer.run(taps, count))
     if not lock.is_sharp:
@@ -62,6 +62,19 @@ def retrain(equalizer: Equalizer, taps: Complex, line: Line, earlier: Lock) -> T
         taps, np.zeros_like(taps), lock, errors, equalizer.freedom(noise) * noise / errors.shape[1]
     )
     return training if 1 / _AS_BEFORE < lock.error_power / earlier.error_power < _AS_BEFORE else None
+
+
+def train_further(equalizer: Equalizer, known: Training, line: Line, lock: Lock) -> Training:
+    """On the longer run of symbols in ``lock``, where stripes may show that the first fit did not."""
+    fitted = fit(equalizer, known.taps, known.drift, lock)
+    if fitted.drift.any() or not _is_dense(line):
+        return fitted
+    taps = unstripe(equalizer, fitted.taps, lock)
+    return fitted if taps is fitted.taps else fit(equalizer, taps, fitted.drift, lock)
+
+
+def _is_dense(line: Line) -> bool:
+    return line.fold == 4 and line.strength < _DENSE_STRENGTH
 
 
 def fit(equalizer: Equalizer, taps: Complex, drift: Complex, lock: Lock, is_first: bool = False) -> Training:

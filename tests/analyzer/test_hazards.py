@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import analyzer
+from analyzer.dsp import stripes, training
 from analyzer.measure.osnr import osnr_above_snr_db
 from analyzer.modulation import CONSTELLATIONS
 from sim_backend.devices import white_noise
@@ -195,3 +196,12 @@ def test_segments_of_a_shaped_signal_stand_alike(entropy_bits):
 def test_64qam_deep_in_noise_is_not_taken_for_16qam(seed):
     link = LINK.changed(format="64QAM", symbol_count=50000, osnr_db=8.5 + osnr_above_snr_db(2, 32e9))
     assert analyzer.analyze(simulate(link, seed).capture).status == "unknown_format"
+
+
+def test_stripes_that_the_first_fit_misses_are_mended_on_the_whole_record(monkeypatch):
+    def late(equalizer, taps, lock):
+        return stripes.unstripe(equalizer, taps, lock) if lock.corrected.shape[1] > 8192 else taps
+
+    monkeypatch.setattr(training, "unstripe", late)
+    link = LINK.changed(**CASES["shaping timed on one rail"])
+    assert analyzer.analyze(simulate(link, 1).capture).snr_db == pytest.approx(SNR_DB, abs=0.5)
