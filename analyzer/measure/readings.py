@@ -18,6 +18,7 @@ from analyzer.measure.impairments import with_impairments
 from analyzer.measure.likelihood import fit_formats
 from analyzer.measure.mixture import Fit
 from analyzer.measure.osnr import with_osnr
+from analyzer.measure.pairing import reconciled
 from analyzer.measure.verdict import (
     SHORT_PATTERN,
     check_grid,
@@ -71,6 +72,7 @@ def judge(
             name, confidence = name_format(probabilities, fits, count, settings.format)
             fit, report = fits[name], replace(report, format_confidence=confidence)
             symbols = symbols.turned(math.pi / 4) if fit.turned else symbols
+            fit = reconciled(symbols.corrected, fit)
             if settings.format is None:
                 check_grid(symbols.corrected, fit)
                 if found.live_inputs == 1:

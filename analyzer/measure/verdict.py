@@ -23,7 +23,9 @@ _ONE_INPUT_GRACE_DB = 1.2
 _SURE = 0.99
 _DOUBT_NATS = 4.0
 _LEAST_SHAPING_BITS = 0.06
-_MISFIT_NATS = 0.004  # a symbol
+_MISFIT_NATS, _UNLIKE_NATS = 0.004, 0.02  # a symbol
+_LOPSIDED = 4.0  # of two noise powers
+_SPINNING_RAD2 = 0.04
 
 
 def without_false_shaping(fits: dict[str, Fit], given: str | None = None) -> dict[str, Fit]:
@@ -85,6 +87,20 @@ def check_one_input(fit: Fit, confidence: float) -> None:
     """One input mixes a signal's two polarizations, and the mixture can pass for a denser format in noise."""
     if len(fit.points) > 8 and (_margin_db(fit) < -_ONE_INPUT_GRACE_DB or confidence < _SURE):
         raise _unknown(f"too blurred to be sure that it is {fit.format}: if it is, give the format")
+
+
+def check_alike(by_row: list[dict[str, Fit]], name: str, symbol_count: int) -> None:
+    """Of each polarization's own fits: both must show the format that they show together."""
+    least, most = sorted(fits[name].additive_noise + fits[name].phase_noise for fits in by_row)
+    is_spinning = max(fits[name].phase_noise for fits in by_row) > _SPINNING_RAD2
+    is_lost = most > _LOPSIDED * least and (
+        is_spinning or -to_db(most) < RECOGNITION_SNR_DB[name] - _GRACE_DB
+    )
+    lead_nats = min(_rival(fits[name], fits, symbol_count)[1] for fits in by_row)
+    if is_lost or lead_nats < -5 * _DOUBT_NATS - _UNLIKE_NATS * symbol_count:
+        raise _unknown(
+            f"only one polarization looks like {name}: the other has another format, or is far more distorted"
+        )
 
 
 def check_grid(symbols: Complex, fit: Fit) -> None:
