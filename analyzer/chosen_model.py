@@ -23,7 +23,7 @@ PAPER_MODELS = ("paper-cnn", "ibpso-dnn")
 
 
 class Model(Protocol):
-    def apply(self, analysis: "Analysis") -> Report:
+    def apply(self, analysis: Analysis) -> Report:
         """The analysis's report, with this model's answer in it."""
 
 
@@ -31,7 +31,7 @@ class Model(Protocol):
 class _Estimator:
     name: str
 
-    def apply(self, analysis: "Analysis") -> Report:
+    def apply(self, analysis: Analysis) -> Report:
         report = analysis.report
         return with_osnr(report, report.estimates[self.name]["snr_db"]) if report.status == "ok" else report
 
@@ -44,7 +44,7 @@ class _SnrNetwork:
         if not network.run(np.ones(network.view_shape, np.float32), 1)["snr_db"]:
             raise ValueError("no classes")
 
-    def apply(self, analysis: "Analysis") -> Report:
+    def apply(self, analysis: Analysis) -> Report:
         report, symbols = analysis.report, analysis.reception.symbols
         if report.status != "ok" or symbols is None:
             return report

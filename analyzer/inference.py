@@ -86,7 +86,7 @@ def _read_card(path: Path) -> dict[str, Any]:
     text = _read(card_path)
     try:
         card = json.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         card = None
     if not isinstance(card, dict):
         raise InputError(f"{card_path}, the card of {path.name}, is damaged")

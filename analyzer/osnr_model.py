@@ -62,7 +62,7 @@ class OsnrModel:
         if self._symbols < 1 or len(outputs) != len(self._signals) + is_picture * round(high_db - low_db + 1):
             raise ValueError("the outputs are not those of the card")
 
-    def apply(self, analysis: "Analysis") -> Report:
+    def apply(self, analysis: Analysis) -> Report:
         report = replace(analysis.report, osnr_db=None, osnr_basis=None, osnr_low_db=None, osnr_high_db=None)
         if report.status != "ok":
             return report
@@ -103,7 +103,7 @@ class OsnrModel:
             raise _Outside(f"it needs {self._symbols} symbols, and this capture has {report.symbol_count}")
         return differences.index(None)
 
-    def _answer(self, analysis: "Analysis", number: int) -> tuple[float, float | None]:
+    def _answer(self, analysis: Analysis, number: int) -> tuple[float, float | None]:
         """The OSNR, and the confidence in the format."""
         report, signal, symbols = analysis.report, self._signals[number], analysis.symbols
         assert symbols is not None and analysis.histogram is not None and report.additive_snr_db is not None

@@ -58,7 +58,7 @@ class ReceiverProfile:
             raise InputError("the receiver's polarity is 1 or -1 for each channel")
 
     @classmethod
-    def applied_to(cls, capture: Capture) -> "ReceiverProfile | None":
+    def applied_to(cls, capture: Capture) -> ReceiverProfile | None:
         """The profile that a driver has already taken out of a capture."""
         table = capture.metadata.get("receiver")
         if not isinstance(table, dict):
@@ -68,7 +68,7 @@ class ReceiverProfile:
         )
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> "ReceiverProfile":
+    def load(cls, path: str | PathLike[str]) -> ReceiverProfile:
         """From a bench file's ``[receiver]`` table."""
         if not (table := BenchFile.load(Path(path)).receiver):
             raise InputError(f"{path}: it has no [receiver] table")

@@ -80,7 +80,7 @@ class Recorded:
     osa: dict[Path, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, folder: Path) -> "Recorded":
+    def load(cls, folder: Path) -> Recorded:
         path, recorded = folder / DATABASE, cls()
         if not (os.path.isdir(folder) and path.exists()):  # noqa: PTH112 (a glob is no valid path on Windows)
             return recorded

@@ -91,7 +91,7 @@ class Settings:
         return read_points(self.constellation)
 
     @classmethod
-    def from_options(cls, **options: Any) -> "Settings":
+    def from_options(cls, **options: Any) -> Settings:
         """Settings from keywords named as the command line's options are; ``_hz`` is optional."""
         if unknown := [key for key in options if key not in NAMES and f"{key}_hz" not in NAMES]:
             raise TypeError(f"unknown option {unknown[0]!r}: choose from {', '.join(NAMES)}")

@@ -158,7 +158,7 @@ class _Worker:
         self._pipe.send((name, seed))
         try:
             return self._pipe.recv() if self._pipe.poll(hang_s) else "a hang"
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return "a crash"
 
     def close(self) -> None:

@@ -265,7 +265,7 @@ class _Wire:
     def __init__(self, device: Device, spoil: Callable[[str, bytes], bytes]) -> None:
         self._device, self._spoil = device, spoil
 
-    def open_resource(self, *_: object, **__: object) -> "_Wire":
+    def open_resource(self, *_: object, **__: object) -> _Wire:
         self._greet, self._unread = self._device.greeter(), b""
         return self
 

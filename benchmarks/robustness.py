@@ -47,7 +47,7 @@ class Case:
 
         return opticomm_capture(self.link, seed)
 
-    def without(self, *hazards: str) -> "Case":
+    def without(self, *hazards: str) -> Case:
         """The same data and noise, less these hazards."""
         changes = {name: value for hazard in hazards for name, value in WITHOUT[hazard].items()}
         return replace(self, link=self.link.changed(**changes))

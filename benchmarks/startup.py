@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parents[1]
 CONSTEL = (sys.executable, "-c", "from app import main; main()")  # as the installed command starts
 LINK = Link(symbol_count=65536, osnr_db=24.0)
 
-_SCRIPT = """from __future__ import annotations
+_SCRIPT = """
 import sys
 from types import SimpleNamespace
 import numpy as np

@@ -144,7 +144,7 @@ class Link:
         probabilities = shaped_to(points, self.entropy_bits or math.log2(len(points)) - 0.5)
         return points / math.sqrt(probabilities @ np.abs(points) ** 2), probabilities
 
-    def changed(self, **changes: Any) -> "Link":
+    def changed(self, **changes: Any) -> Link:
         known = [each.name for each in fields(self)]
         if unknown := sorted(set(changes) - set(known)):
             raise InputError(f"unknown link setting {unknown[0]!r}: choose from {', '.join(known)}")

@@ -103,7 +103,7 @@ class ResultsFile:
                     raise self._foreign()
             if any(tuple(row) != COLUMNS or row["format_version"] != FORMAT_VERSION for row in rows):
                 raise self._foreign()
-        except (ValueError, TypeError, csv.Error):
+        except ValueError, TypeError, csv.Error:
             raise self._foreign() from None
         return rows
 

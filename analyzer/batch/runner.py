@@ -21,7 +21,7 @@ _AHEAD = 8  # jobs under way for each worker
 _CONNECT_S = 10
 _CRASHED = "the process that was analyzing it ended abruptly: the file is damaged, or memory ran out"
 
-Results = Generator[tuple[Job, Iterator[Outcome]], None, None]
+Results = Generator[tuple[Job, Iterator[Outcome]]]
 
 
 def default_workers(jobs: Sequence[Job]) -> int:
@@ -48,7 +48,7 @@ def _may_crash(job: Job) -> bool:
     return job.group.files[0].suffix.lower() in (".mat", ".h5", ".hdf5")
 
 
-def _in_order(jobs: Sequence[Job], pool: "_Processes | _Cluster") -> Results:
+def _in_order(jobs: Sequence[Job], pool: _Processes | _Cluster) -> Results:
     waiting = iter(jobs)
     started: deque[tuple[Job, Any]] = deque()
     while True:

@@ -120,7 +120,7 @@ def analyze(
         raise typer.Exit(1)
 
 
-def _check_target(option: str, path: Path, suffixes: Sequence[str], jobs: "Sequence[Job]") -> None:
+def _check_target(option: str, path: Path, suffixes: Sequence[str], jobs: Sequence[Job]) -> None:
     """Refuse before the work begins, and never write over an input, even through a link."""
     if path.suffix.lower() not in suffixes:
         raise InputError(f"{option} needs a name that ends in {' or '.join(suffixes)}, not {path}")
@@ -134,7 +134,7 @@ def _check_target(option: str, path: Path, suffixes: Sequence[str], jobs: "Seque
             raise InputError(f"{option} {path} is an input, or a link to another file: choose a new name")
 
 
-def _is_all_of(job: "Job", row: "Row") -> bool:
+def _is_all_of(job: Job, row: Row) -> bool:
     return row["frames"] == row["blocks"] == 1 and {file.name for file in job.group.files} <= set(
         row["files"]
     )
@@ -151,14 +151,14 @@ def _renumber_plots(plot: Path, earlier_numbers: Sequence[int]) -> None:
             _numbered(plot, earlier).replace(_numbered(plot, number))
 
 
-def _save_plot(outcome: "Outcome", path: Path) -> None:
+def _save_plot(outcome: Outcome, path: Path) -> None:
     if outcome.picture is None:
         note(f"{path} is not written: no symbols were recovered from {outcome.row['source']}")
     else:
         path.write_bytes(outcome.picture)
 
 
-def _show(row: "Row", as_json: bool, is_alone: bool) -> None:
+def _show(row: Row, as_json: bool, is_alone: bool) -> None:
     from analyzer.batch.job import row_label, row_report
     from analyzer.cli.summary import summary_block, summary_line
 

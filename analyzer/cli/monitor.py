@@ -134,7 +134,7 @@ def monitor(
         raise typer.Exit(1)
 
 
-def _watch(live: "Monitor", gives_up: bool) -> None:
+def _watch(live: Monitor, gives_up: bool) -> None:
     """A script that waits for a count must not wait for ever on a bench that has never worked."""
     deadline = time.monotonic() + FIRST_READING_S
     live.run()
@@ -143,7 +143,7 @@ def _watch(live: "Monitor", gives_up: bool) -> None:
             raise InstrumentError(f"no reading in {FIRST_READING_S:g} s: {live.gap}")
 
 
-def _show(as_json: bool, names_source: bool, item: "Reading | Event") -> None:
+def _show(as_json: bool, names_source: bool, item: Reading | Event) -> None:
     from analyzer.monitor.readings import Event
 
     clock = item.time.astimezone().strftime("%H:%M:%S")
@@ -170,7 +170,7 @@ def _limits_table(
             name, _, value = (part.strip() for part in text.partition("="))
             try:
                 table[name] = {**table.get(name, {}), end: value if name.endswith("_hz") else float(value)}
-            except (ValueError, TypeError):
+            except ValueError, TypeError:
                 raise InputError(f"cannot read --{end} {text!r}: write it like osnr_db=18") from None
     return table
 

@@ -29,14 +29,14 @@ Shots = Annotated[int, typer.Option(min=1, max=100, metavar="N", help="Captures 
 
 @dataclass(frozen=True)
 class LiveBench:
-    scope: "InstrumentSetup"
-    osa: "InstrumentSetup | None"
-    attenuator: "InstrumentSetup | None"
+    scope: InstrumentSetup
+    osa: InstrumentSetup | None
+    attenuator: InstrumentSetup | None
     levels_db: list[float] | None
 
 
 def live_bench(
-    described: "BenchFile",
+    described: BenchFile,
     scope: str | None,
     osa: str | None,
     attenuator: str | None,
@@ -57,7 +57,7 @@ def live_bench(
     return LiveBench(setups[0], setups[1], setups[2], levels_db) if setups[0] else None
 
 
-def progress_bar() -> "Progress":
+def progress_bar() -> Progress:
     """Shown on a terminal only."""
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress
@@ -69,7 +69,7 @@ def progress_bar() -> "Progress":
 
 
 def step_bench(
-    calibrator: "Calibrator", progress: "Progress", bench: LiveBench, steps: int, shots: int
+    calibrator: Calibrator, progress: Progress, bench: LiveBench, steps: int, shots: int
 ) -> str | None:
     """Measure each step, and give the spectrum analyzer's identity."""
     from analyzer.instruments import connect

@@ -197,7 +197,7 @@ def _unmeasured(report: Report) -> list[str]:
     return [f"{', '.join(names)}: {reason}" for reason, names in labels.items()]
 
 
-def calibration_lines(calibration: "Calibration") -> list[str]:
+def calibration_lines(calibration: Calibration) -> list[str]:
     conditions, floor_db = calibration.conditions, calibration.floor_snr_db
     least_db, most_db = calibration.range_db
     std_db = max(each.snr_std_db for each in calibration.observations)

@@ -145,8 +145,8 @@ def _checked_outputs(
 
 
 def _waterfall(
-    sweep: "Sweep", options: dict[str, Any], thresholds: dict[str, float], outputs: list[Path]
-) -> "Waterfall":
+    sweep: Sweep, options: dict[str, Any], thresholds: dict[str, float], outputs: list[Path]
+) -> Waterfall:
     from analyzer.counting.reference import split_name
     from analyzer.waterfall.curve import Ideal, make_waterfall
 

@@ -21,7 +21,7 @@ def gray_labels(points: Complex) -> Labels:
     """
     points = points / np.abs(points).max()
     column, row = ranks(points.real), ranks(points.imag)
-    rows = row.max() + 1
+    rows = int(row.max()) + 1
     if (column.max() + 1) * rows == len(points):
         return _gray(column) * rows + _gray(row)
     around = ranks((np.angle(points) + _SAME) % (2 * np.pi))

@@ -73,7 +73,7 @@ class Reference:
         return [Frame(alphabet, np.tile(sent, each), length, turn_rad, is_mirrored) for each in copies]
 
 
-def load_reference(reference: "Source | Reference", bit_mapping: Source | None = None) -> Reference:
+def load_reference(reference: Source | Reference, bit_mapping: Source | None = None) -> Reference:
     """Read a reference once, for any number of captures.
 
     Parameters

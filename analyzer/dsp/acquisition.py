@@ -28,7 +28,7 @@ class Wanted:
     symmetry: tuple[int, int] | None
 
     @classmethod
-    def of(cls, settings: Settings) -> "Wanted":
+    def of(cls, settings: Settings) -> Wanted:
         return cls(settings.polarizations, None if settings.points is None else symmetry_of(settings.points))
 
 

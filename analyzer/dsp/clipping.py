@@ -22,7 +22,7 @@ def find_clipping(capture: Capture) -> tuple[float, list[str]]:
     )
     some = some.reshape(len(samples), -1)
     glances = [part.copy() for row in some for part in (row.real, row.imag)]
-    shares = list(map(_clipped_share, channels, glances))
+    shares = list(map(_clipped_share, channels, glances, strict=True))
     warnings = [
         f"clipping on {name}: {100 * share:.2g} % of its samples; widen its range"
         for name, share in zip(names, shares, strict=True)

@@ -38,18 +38,18 @@ class Equalizer:
     def symbol_count(self) -> int:
         return (len(self.stream) - self.length) // self.stride + 1
 
-    def over(self, stream: Complex) -> "Equalizer":
+    def over(self, stream: Complex) -> Equalizer:
         """The same equalizer on another stretch of the same signal."""
         other = copy.copy(self)
         other.stream = stream
         return other
 
-    def part(self, first_symbol: int, end_symbol: int) -> "Equalizer":
+    def part(self, first_symbol: int, end_symbol: int) -> Equalizer:
         return self.over(
             self.stream[self.stride * first_symbol : self.stride * (end_symbol - 1) + self.length]
         )
 
-    def shortened(self) -> "Equalizer":
+    def shortened(self) -> Equalizer:
         """One whose steps move only the middle seven taps."""
         other = copy.copy(self)
         middle = slice((self.length // 2 - 3) * self.inputs, (self.length // 2 + 4) * self.inputs)

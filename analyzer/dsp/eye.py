@@ -24,7 +24,7 @@ class EyeSource:
     taps: Complex
 
     @classmethod
-    def cut_from(cls, filtered: Complex, positions: Real, taps: Complex) -> "EyeSource":
+    def cut_from(cls, filtered: Complex, positions: Real, taps: Complex) -> EyeSource:
         positions = positions[: 2 * EYE_SYMBOLS + TAPS]
         first = int(positions[0]) - 16
         return cls(filtered[:, first : int(positions[-1]) + 16].copy(), positions - first, taps)

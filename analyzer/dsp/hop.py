@@ -26,7 +26,7 @@ class Hop:
     def undoing(self, count: int) -> Complex:
         return turns(-self.cycles(np.arange(count)))
 
-    def of_carrier(self, block: int, order: int) -> "Hop":
+    def of_carrier(self, block: int, order: int) -> Hop:
         """Where this one is of the carrier's ``order``-th power, summed over each ``block`` of symbols."""
         frequency = self.frequency / block
         return Hop(self.at * block, frequency / order, (self.jump - frequency * (block - 1) / 2) / order)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,21 +17,20 @@ Scalar = float | np.float32
 BATCH = 512
 SCRATCH = 2 * BATCH
 intrinsic: Any = extending.intrinsic  # its own hints mistake the context for an argument
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def kernel(function: _Function, allocates: bool = False) -> _Function:
+def kernel[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
     """Compile on first use, and keep the result on disk.
 
     It compiles far sooner if it allocates nothing: its caller gives it arrays, or it uses `scratch`.
     """
     lean: dict[str, Any] = {"_nrt": allocates, "no_cfunc_wrapper": True, "no_rewrites": True}
     return cast(
-        _Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy", **lean)(function)
+        Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy", **lean)(function)
     )
 
 
-def allocating_kernel(function: _Function) -> _Function:
+def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return kernel(function, allocates=True)
 
 

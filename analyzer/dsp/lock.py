@@ -41,7 +41,7 @@ class Lock:
         ``scale`` for unit power.
     """
 
-    def __init__(self, equalized: Complex, line: Line, earlier: "Lock | None" = None) -> None:
+    def __init__(self, equalized: Complex, line: Line, earlier: Lock | None = None) -> None:
         if earlier is not None and earlier.is_sharp:
             line = replace(line, weights=earlier._weights)
         self._line = line
@@ -193,7 +193,7 @@ class Lock:
             add_scaled(self.corrected[k], shape, np.complex64(missing), False)
             add_scaled(self.turned[k], shape, np.complex64(missing / self.scale[k, 0]), False)
 
-    def _inherit_skew(self, earlier: "Lock") -> None:
+    def _inherit_skew(self, earlier: Lock) -> None:
         """A dense grid's template has no pull under it. A quarter turn between the two locks changes its sign."""
         powers = []
         for sign in (1, -1):

@@ -57,7 +57,7 @@ class Symbols:
     gap_share: float = 0.0
     positions: np.ndarray | None = None
 
-    def turned(self, angle_rad: float | Real) -> "Symbols":
+    def turned(self, angle_rad: float | Real) -> Symbols:
         """By one angle, or by one for each polarization."""
         angle_rad = np.reshape(angle_rad, (-1, 1))
         turn = np.exp(1j * angle_rad).astype(np.complex64)

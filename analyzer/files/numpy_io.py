@@ -56,7 +56,7 @@ def _own_metadata(variables: dict[str, Any]) -> dict[str, Any]:
     metadata: dict[str, Any] = {"instrument": instrument} if isinstance(instrument, str) else {}
     try:
         return metadata | ({"receiver": json.loads(receiver)} if isinstance(receiver, str) else {})
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError("its receiver_json is damaged") from None
 
 

@@ -31,7 +31,7 @@ def read_numbers(path: Path, layout: Layout) -> Array:
     dtype = np.dtype(complex if is_complex else float)
     try:
         return _stacked(path, _regular_batches(path, layout), dtype, len(layout.columns))
-    except (pa.ArrowInvalid, pa.ArrowKeyError, _Irregular):
+    except pa.ArrowInvalid, pa.ArrowKeyError, _Irregular:
         return _stacked(path, _any_batches(path, layout, dtype), dtype, len(layout.columns))
 
 

@@ -30,7 +30,7 @@ _ICONS = {
 class Commands(dict[str, QAction]):
     """The window's actions, by name."""
 
-    def __init__(self, window: "AnalyzerWidget") -> None:
+    def __init__(self, window: AnalyzerWidget) -> None:
         super().__init__()
         self._window = window
         files, screens, ask = window.files, window.constellations, partial(window.engine.send, "transport")

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 class Files:
     """``folder`` is where the next dialog opens."""
 
-    def __init__(self, window: "AnalyzerWidget") -> None:
+    def __init__(self, window: AnalyzerWidget) -> None:
         self._window, self.folder = window, ""
 
     def take(self, paths: Sequence[str]) -> None:

@@ -65,7 +65,7 @@ class EngineLink(QObject):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(CLOSING_WAIT_S)
 
-    def _read(self, process: "subprocess.Popen[bytes]") -> None:
+    def _read(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdout
         outbox = self._outbox
         with process.stdout, suppress(EOFError, OSError, pickle.UnpicklingError):
@@ -75,7 +75,7 @@ class EngineLink(QObject):
         status = process.wait()
         self._post(process, Closed(f"the analysis has crashed (exit status {status}): press Run to restart"))
 
-    def _post(self, process: "subprocess.Popen[bytes]", message: object) -> None:
+    def _post(self, process: subprocess.Popen[bytes], message: object) -> None:
         if process is self.process:
             self._inbox.append(message)
             with suppress(RuntimeError):  # the widget has been deleted
@@ -88,11 +88,11 @@ class EngineLink(QObject):
             self.received.emit(self._inbox.popleft())
 
 
-def _hang_up(outbox: "queue.SimpleQueue[object]", *_: object) -> None:
+def _hang_up(outbox: queue.SimpleQueue[object], *_: object) -> None:
     outbox.put(None)
 
 
-def _write(process: "subprocess.Popen[bytes]", outbox: "queue.SimpleQueue[object]") -> None:
+def _write(process: subprocess.Popen[bytes], outbox: queue.SimpleQueue[object]) -> None:
     assert process.stdin
     with suppress(OSError), process.stdin:
         while (command := outbox.get()) is not None:

@@ -15,7 +15,7 @@ LAYOUT_VERSION = 1
 _ROLES = ("scope", "osa", "attenuator")
 
 
-def _choices(window: "AnalyzerWidget") -> dict[str, QComboBox]:
+def _choices(window: AnalyzerWidget) -> dict[str, QComboBox]:
     return {
         "persistence": window.commands.persistence,
         "trend": window.trends.quantity,
@@ -23,7 +23,7 @@ def _choices(window: "AnalyzerWidget") -> dict[str, QComboBox]:
     }
 
 
-def remember(window: "AnalyzerWidget", settings: QSettings) -> None:
+def remember(window: AnalyzerWidget, settings: QSettings) -> None:
     settings.setValue("layout", window.saveState(LAYOUT_VERSION))
     settings.setValue("folder", window.files.folder)
     for name, box in _choices(window).items():
@@ -35,14 +35,14 @@ def remember(window: "AnalyzerWidget", settings: QSettings) -> None:
     settings.setValue("instruments", json.dumps(tables))
 
 
-def recall(window: "AnalyzerWidget", settings: QSettings) -> bool:
+def recall(window: AnalyzerWidget, settings: QSettings) -> bool:
     """Whether there was a layout. Whatever is damaged is passed over."""
     window.files.folder = str(settings.value("folder", ""))
     for name, box in _choices(window).items():
         box.setCurrentText(str(settings.value(name, "")))
     try:
         window.instrument_dialog.show_bench(BenchFile(**json.loads(str(settings.value("instruments")))))
-    except (ValueError, TypeError, AttributeError, LookupError):
+    except ValueError, TypeError, AttributeError, LookupError:
         window.instrument_dialog.show_bench(BenchFile())
     layout = settings.value("layout")
     return isinstance(layout, QByteArray) and window.restoreState(layout, LAYOUT_VERSION)

@@ -24,7 +24,7 @@ _TICK_MS = 200  # digits that change faster cannot be read
 class Presenter(QObject):
     """Pictures follow every frame. Numbers follow at each tick, and at once when the state changes."""
 
-    def __init__(self, window: "AnalyzerWidget") -> None:
+    def __init__(self, window: AnalyzerWidget) -> None:
         super().__init__(window)
         self._window, self.tracker = window, Tracker()
         self.condition = self.tracker.condition(time.monotonic())

@@ -39,14 +39,14 @@ class Conditions:
     instrument: str | None = None
 
     @classmethod
-    def of(cls, report: Report, capture: Capture) -> "Conditions":
+    def of(cls, report: Report, capture: Capture) -> Conditions:
         if not (report.format and report.polarizations and report.symbol_rate_hz):
             raise InputError(report.reason or "the symbol rate is not known: give --symbol-rate")
         instrument = capture.metadata.get("instrument")
         signal = report.format, report.polarizations, report.symbol_rate_hz
         return cls(*signal, capture.sample_rate_hz, report.cd_ps_nm, str(instrument) if instrument else None)
 
-    def difference(self, other: "Conditions") -> str | None:
+    def difference(self, other: Conditions) -> str | None:
         """Such as ``16QAM, not QPSK``. What either side does not know is no difference."""
         if self.format != other.format:
             return f"{self.format}, not {other.format}"
@@ -175,7 +175,7 @@ class Calibration:
         save_text(path, self.to_json())
 
     @classmethod
-    def load(cls, path: PathLike[str] | str) -> "Calibration":
+    def load(cls, path: PathLike[str] | str) -> Calibration:
         try:
             with Path(path).open("rb") as file:
                 content: dict[str, Any] = json.loads(file.read(_MAX_BYTES), parse_int=_whole)
@@ -194,7 +194,7 @@ class Calibration:
             raise
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        except (ValueError, TypeError, KeyError, AttributeError, ArithmeticError, RecursionError):
+        except ValueError, TypeError, KeyError, AttributeError, ArithmeticError, RecursionError:
             raise InputError(f"{path}: not a file from `constel calibrate`, or a damaged one") from None
         return calibration
 

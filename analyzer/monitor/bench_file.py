@@ -4,8 +4,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from analyzer.errors import InputError
 from analyzer.instruments import InstrumentSetup, Role
@@ -14,7 +13,6 @@ from analyzer.units import parse_hz
 FORMAT_VERSION = 1
 MAX_BYTES = 1 << 20
 
-Options = TypeVar("Options")
 _BACKSLASH = "write a Windows path in single quotes"
 _KINDS = {
     str: "text in quotes",
@@ -25,7 +23,7 @@ _KINDS = {
 }
 
 
-def read_options(kind: type[Options], table: Mapping[str, Any], name: str) -> Options:
+def read_options[Options](kind: type[Options], table: Mapping[str, Any], name: str) -> Options:
     """Fill a dataclass from a table, refusing unknown keys and wrong types; no value is ever echoed."""
     hints = get_type_hints(kind)
     known = [each.name for each in fields(kind)]  # type: ignore[arg-type]
@@ -42,7 +40,7 @@ def read_options(kind: type[Options], table: Mapping[str, Any], name: str) -> Op
 def _mismatch(value: Any, hint: Any) -> str | None:
     """What the value should have been, if it is not that."""
     origin, arguments = get_origin(hint) or hint, get_args(hint)
-    if origin in (Union, UnionType):  # only ever `X | None`, and TOML has no None
+    if origin is Union:  # only ever `X | None`, and TOML has no None
         return _mismatch(value, arguments[0])
     if origin is Literal:
         return None if value in arguments else f"one of {', '.join(map(repr, arguments))}"
@@ -69,7 +67,7 @@ class BenchFile:
     limits: dict[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def load(cls, path: Path | None) -> "BenchFile":
+    def load(cls, path: Path | None) -> BenchFile:
         """Read a bench file; without one, a bench with nothing on it."""
         if path is None:
             return cls()
@@ -93,10 +91,10 @@ class BenchFile:
             raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        except (ValueError, RecursionError):  # tomllib lets these out
+        except ValueError, RecursionError:  # tomllib lets these out
             raise InputError(f"{path}: not valid TOML: a value is too long, or nested too deeply") from None
 
-    def with_channels(self, channels: str | None) -> "BenchFile":
+    def with_channels(self, channels: str | None) -> BenchFile:
         """With the receiver on channels typed as ``CH1,CH2``, if any are."""
         if channels is None:
             return self

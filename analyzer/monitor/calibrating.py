@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from os.path import isfile
 from pathlib import Path
-from typing import TypeVar
 
 from analyzer.capture import Capture
 from analyzer.errors import InputError, InstrumentError
@@ -18,8 +17,6 @@ from analyzer.report import Report
 
 MAX_DRIFT_DB = 0.3
 STEP_DB = 2.0  # of the attenuator
-
-Result = TypeVar("Result")
 
 
 class Unusable(InputError):
@@ -76,7 +73,7 @@ def osa_osnr_db(osa: SpectrumAnalyzer) -> float:
     return reading.osnr_db
 
 
-def _retried(call: Callable[[], Result]) -> Result:
+def _retried[Result](call: Callable[[], Result]) -> Result:
     """One lost reply should not cost the steps already taken."""
     try:
         return call()

@@ -26,7 +26,7 @@ _FIRST_RETRY_S, _LAST_RETRY_S = 0.02, 2.0
 
 
 class Inspector(Protocol):
-    def inspect(self, capture: Capture) -> "Analysis": ...
+    def inspect(self, capture: Capture) -> Analysis: ...
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Result:
     """All that a window draws."""
 
     reading: Reading
-    analysis: "Analysis"
+    analysis: Analysis
     capture: Capture
 
 

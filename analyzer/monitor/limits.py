@@ -28,7 +28,7 @@ class Limits:
     format: str | None = None
 
     @classmethod
-    def from_table(cls, table: Mapping[str, Any]) -> "Limits":
+    def from_table(cls, table: Mapping[str, Any]) -> Limits:
         """From such as ``{"format": "16QAM", "osnr_db": {"min": 18}}``."""
         ranges = {}
         for name, ends in table.items():

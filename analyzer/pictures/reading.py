@@ -52,7 +52,7 @@ def _load(path: Path) -> Pixels:
             raise
         except Image.DecompressionBombError:
             raise too_large from None
-        except (OSError, SyntaxError, ValueError):  # as Pillow reports broken files
+        except OSError, SyntaxError, ValueError:  # as Pillow reports broken files
             raise InputError("it is not a PNG or JPEG picture, or is damaged") from None
 
 

@@ -38,7 +38,7 @@ class Ideal:
     conditions: Conditions
 
     @classmethod
-    def of(cls, points: list[Point], conditions: Conditions, options: Mapping[str, Any]) -> "Ideal":
+    def of(cls, points: list[Point], conditions: Conditions, options: Mapping[str, Any]) -> Ideal:
         """For the signal of these points, which were analyzed with these keywords of `analyzer.Analyzer`."""
         name = conditions.format
         grid = read_points(options["constellation"]) if name == CUSTOM else CONSTELLATIONS[name]

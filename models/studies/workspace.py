@@ -103,7 +103,7 @@ def _stored(path: Path) -> Any:
     """``None`` for a file that is absent, or was cut short."""
     try:
         return json.loads(path.read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

@@ -67,7 +67,7 @@ def _take_streams() -> tuple[IO[bytes], IO[bytes]]:
     return commands, replies
 
 
-def _listen(commands: IO[bytes], inbox: "queue.SimpleQueue[Any]", is_loaded: threading.Event) -> None:
+def _listen(commands: IO[bytes], inbox: queue.SimpleQueue[Any], is_loaded: threading.Event) -> None:
     try:
         with suppress(EOFError, OSError, pickle.UnpicklingError):
             while True:

@@ -12,7 +12,7 @@ from analyzer.gui import theme
 class Veil(QWidget):
     """Dims what is under it, and writes across it. Without a ``colour`` the words are a quiet remark."""
 
-    def __init__(self, parent: "View") -> None:
+    def __init__(self, parent: View) -> None:
         super().__init__(parent)
         self._tag_place = parent.tag_place
         self.text = ""
