@@ -7,7 +7,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba import extending, types
-from numba.core import cgutils, event
+from numba.core import callconv, cgutils, event
 from numpy.typing import NDArray
 
 Complex = NDArray[Any]  # complex64
@@ -19,15 +19,24 @@ SCRATCH = 2 * BATCH
 intrinsic: Any = extending.intrinsic  # its own hints mistake the context for an argument
 
 
+class _ErrorModel(callconv.NumpyErrorModel):
+    """numpy's, under a type of our own, because numba shares its compiled complex arithmetic by this type.
+
+    A product that other code compiled first, without fastmath, checks for NaN and so does not vectorize.
+    """
+
+
+callconv.error_models["constel"] = _ErrorModel
+
+
 def kernel[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
     """Compile on first use, and keep the result on disk.
 
     It compiles far sooner if it allocates nothing: its caller gives it arrays, or it uses `scratch`.
     """
     lean: dict[str, Any] = {"_nrt": allocates, "no_cfunc_wrapper": True, "no_rewrites": True}
-    return cast(
-        Function, numba.njit(cache=True, fastmath=True, nogil=True, error_model="numpy", **lean)(function)
-    )
+    arithmetic: dict[str, Any] = {"fastmath": True, "error_model": "constel"}
+    return cast(Function, numba.njit(cache=True, nogil=True, **arithmetic, **lean)(function))
 
 
 def allocating_kernel[Function: Callable[..., Any]](function: Function) -> Function:
