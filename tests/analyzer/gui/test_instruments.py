@@ -108,15 +108,15 @@ def test_an_embedded_widget_survives_a_crash_restores_on_closing_and_remembers(
     assert not widget.isWindow()
     assert not host.styleSheet()
 
-    # Killed first, so that it cannot have touched the scope: a crashed engine restores nothing.
+    # Killed on the simulator, away from the scope: a crashed engine restores nothing.
+    user.open()
     widget.engine.process.kill()
-    widget.engine.process.wait()
-    widget.open(bench_of(rack))
     user.wait(lambda: "crashed" in user.error)
     with qtbot.waitSignal(widget.reading, timeout=150_000) as caught:
         user.press("run")
     assert caught.args[0].report.format == "16QAM"
 
+    user.open(bench_of(rack))
     widget.docks["phase"].close()
     widget.commands.persistence.setCurrentText("Infinite")
     widget.calibration_dialog.sweep_button.click()
